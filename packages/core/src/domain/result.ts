@@ -1,0 +1,34 @@
+export interface TextPart {
+  type: "text";
+  text: string;
+}
+
+/** Media in a record: the bytes are an artifact at `url`. */
+export interface MediaPart {
+  type: "image" | "audio" | "file";
+  url: string;
+  mime_type: string;
+  filename: string;
+  /** The text of the link that the model sees, where it is not the file name. */
+  title?: string;
+}
+
+export type ResultPart = TextPart | MediaPart;
+
+export interface CallResult {
+  content: ResultPart[];
+  is_error: boolean;
+  truncated: boolean;
+  /** The value itself, where the tool answered with JSON. */
+  data?: unknown;
+}
+
+/** A result as the model reads it: media are Markdown links, never base64. */
+export function resultText(result: Pick<CallResult, "content">): string {
+  return result.content.map((part) => (part.type === "text" ? part.text : markdownLink(part))).join("\n");
+}
+
+function markdownLink(part: MediaPart): string {
+  const title = (part.title ?? part.filename).replace(/\s+/g, " ").replace(/[\\[\]]/g, "\\$&");
+  return `${part.type === "image" ? "!" : ""}[${title}](${part.url})`;
+}

@@ -1,0 +1,11 @@
+import { type Logger, pino } from "pino";
+
+export type { Logger };
+
+/** JSON lines on stdout, or pretty ones on a terminal. `LOG_LEVEL` sets the level. */
+export async function createLogger(): Promise<Logger> {
+  const options = { level: process.env.LOG_LEVEL ?? "info" };
+  if (!process.stdout.isTTY) return pino(options);
+  const { default: pretty } = await import("pino-pretty");
+  return pino(options, pretty({ ignore: "pid,hostname", singleLine: true, sync: true }));
+}
