@@ -1,0 +1,66 @@
+import { isJsonObject, type JsonObject } from "@toolyard/core/domain";
+import { z } from "zod";
+import { ToolFailure } from "../source.ts";
+
+export interface Parameters {
+  schema: JsonObject;
+  /** Gives what the handler gets for arguments that fit `schema`, or throws `invalid_arguments`. */
+  parse?(args: JsonObject): Promise<unknown>;
+}
+
+interface Issue {
+  message: string;
+  path?: readonly (PropertyKey | { key: PropertyKey })[];
+}
+
+interface Standard {
+  vendor: string;
+  validate(value: unknown): Checked | Promise<Checked>;
+  jsonSchema?: { input(options: { target: string; libraryOptions: JsonObject }): JsonObject };
+}
+
+type Checked = { value?: unknown; issues?: readonly Issue[] };
+
+const MAX_ISSUES = 10;
+
+/** A schema library's object is parsed by its own code, so it may come from any copy of that library. */
+export function readParameters(given: unknown = { type: "object", properties: {} }): Parameters {
+  const standard = standardOf(given);
+  if (standard) return { schema: describe(given as object, standard), parse: (args) => parse(standard, args) };
+  if (!isJsonObject(given)) throw new Error("parameters must be a JSON Schema or a zod schema");
+  if (Object.values(given).some(isZodSchema)) throw new Error("parameters holds zod schemas: wrap it in z.object()");
+  return { schema: JSON.parse(JSON.stringify(given)) };
+}
+
+function standardOf(given: unknown): Standard | undefined {
+  const holder = Object(given);
+  // The output of z.toJSONSchema carries "~standard" too, hidden, and is meant as plain JSON Schema.
+  if (Object.getPrototypeOf(holder) === Object.prototype && "$schema" in holder) return undefined;
+  return holder["~standard"];
+}
+
+function isZodSchema(value: unknown): boolean {
+  return standardOf(value)?.vendor === "zod";
+}
+
+function describe(given: object, standard: Standard): JsonObject {
+  const libraryOptions = { unrepresentable: "any" } as const;
+  if (standard.jsonSchema) return { ...standard.jsonSchema.input({ target: "draft-2020-12", libraryOptions }) };
+  if ("_zod" in given) return { ...z.toJSONSchema(given as z.ZodType, { io: "input", ...libraryOptions }) };
+  const mend = standard.vendor === "zod" ? 'use zod 4, which zod 3.25 has as "zod/v4"' : "pass a JSON Schema";
+  throw new Error(`this ${standard.vendor} schema cannot give its JSON Schema: ${mend}`);
+}
+
+async function parse(standard: Standard, args: JsonObject): Promise<unknown> {
+  const { value, issues } = await standard.validate(args);
+  if (!issues) return value;
+  throw new ToolFailure(`Invalid arguments: ${describeIssues(issues)}`, { code: "invalid_arguments" });
+}
+
+export function describeIssues(issues: readonly Issue[]): string {
+  const described = issues.slice(0, MAX_ISSUES).map(({ message, path = [] }) => {
+    const place = path.map((step) => String(typeof step === "object" ? step.key : step)).join(".");
+    return place ? `${place}: ${message}` : message;
+  });
+  return described.join("; ");
+}
