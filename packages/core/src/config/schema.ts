@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { TOOL_NAME } from "../domain/index.ts";
 import { extensionSchema, moduleSchema } from "./code-sources.ts";
+import { egressSchema } from "./egress.ts";
 import { count, milliseconds, name } from "./fields.ts";
 import { builtinSchema, httpToolSchema, webSearchSchema } from "./http-tools.ts";
 import { mcpServerSchema } from "./mcp-servers.ts";
@@ -84,7 +85,7 @@ export const configSchema = z.strictObject({
   extensions: z.array(extensionSchema).default([]),
   tools: z.record(z.string(), toolSettingsSchema).default({}),
   keys: z.array(keySchema).default([]),
-  egress: z.strictObject({ allow: z.array(z.string()).default([]) }).prefault({}),
+  egress: egressSchema.prefault({}),
   artifacts: artifactsSchema.prefault({}),
   worker: z.strictObject({ concurrency: count.default(64) }).prefault({}),
   api: z
