@@ -1,0 +1,3 @@
+export async function main(_argv: string[]): Promise<void> {
+  throw new Error("The commands are not built yet.");
+}

@@ -1,0 +1,90 @@
+// Bundles the workspaces into dist/. Processes may be loading chunks meanwhile, so a file is replaced atomically and
+// only when it changed, and a chunk that is no longer used stays for a day. `--clean` removes those at once.
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import { root, sourceFiles } from "./sources.js";
+
+const dist = join(root, "dist");
+const KEEP_UNUSED_MS = 24 * 3_600_000;
+const MODULE_TYPES = join(root, "apps/worker/src/sources/module/yard.ts");
+
+const thirdPartyStaysOutside = {
+  name: "third-party",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind }) => {
+      const role = /^@toolyard\/(api|worker)$/.exec(path)?.[1];
+      if (role && !existsSync(join(root, "apps", role, "src/index.ts"))) return { external: true };
+      return kind === "entry-point" || path.startsWith("@toolyard/") ? undefined : { external: true };
+    });
+  },
+};
+
+async function bundle() {
+  const threads = sourceFiles().filter((file) => file.endsWith(".thread.ts"));
+  const { outputFiles } = await build({
+    absWorkingDir: root,
+    entryPoints: [
+      { in: "apps/cli/src/index.ts", out: "cli" },
+      ...threads.map((file) => ({ in: file, out: basename(file, ".ts") })),
+    ],
+    outdir: dist,
+    chunkNames: "chunk-[hash]",
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    target: "node20.19",
+    loader: { ".lua": "text" },
+    plugins: [thirdPartyStaysOutside],
+    logLevel: "warning",
+    write: false,
+  });
+  const files = new Map(outputFiles.map((file) => [basename(file.path), file.text]));
+  if (existsSync(MODULE_TYPES)) files.set("index.d.ts", readFileSync(MODULE_TYPES, "utf8"));
+  files.set("index.js", "// The package exports types alone.\nexport {};\n");
+  return files;
+}
+
+function publish(name, text) {
+  const path = join(dist, name);
+  if (existsSync(path) && readFileSync(path, "utf8") === text) {
+    // The time of last use, which `removeUnused` goes by.
+    utimesSync(path, new Date(), new Date());
+    return;
+  }
+  const draft = `${path}.${process.pid}.tmp`;
+  writeFileSync(draft, text);
+  renameSync(draft, path);
+}
+
+function removeUnused(files, keepMs) {
+  for (const entry of readdirSync(dist, { withFileTypes: true })) {
+    if (!entry.isFile() || files.has(entry.name)) continue;
+    const path = join(dist, entry.name);
+    const usedAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (keepMs === 0 || Date.now() - usedAt > keepMs) rmSync(path, { force: true });
+  }
+}
+
+export async function buildDist({ clean = false } = {}) {
+  const files = await bundle();
+  mkdirSync(dist, { recursive: true });
+  // Chunks come first, so that an entry never names one that is missing.
+  const isChunk = ([name]) => Number(name.startsWith("chunk-"));
+  for (const [name, text] of [...files].sort((a, b) => isChunk(b) - isChunk(a))) publish(name, text);
+  removeUnused(files, clean ? 0 : KEEP_UNUSED_MS);
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) await buildDist({ clean: process.argv.includes("--clean") });
