@@ -1,3 +1,5 @@
+import type { ToolMessage } from "./message.ts";
+
 export interface TextPart {
   type: "text";
   text: string;
@@ -31,4 +33,22 @@ export function resultText(result: Pick<CallResult, "content">): string {
 function markdownLink(part: MediaPart): string {
   const title = (part.title ?? part.filename).replace(/\s+/g, " ").replace(/[\\[\]]/g, "\\$&");
   return `${part.type === "image" ? "!" : ""}[${title}](${part.url})`;
+}
+
+/** A result as a message of the transcript. Its media are also listed by kind, for clients. */
+export function toolMessage(toolCallId: string, result: Pick<CallResult, "content">): ToolMessage {
+  const message: ToolMessage = { role: "tool", tool_call_id: toolCallId, content: resultText(result) };
+  for (const part of result.content) {
+    if (part.type === "image") {
+      message.images ??= [];
+      message.images.push({ type: "image_url", image_url: { url: part.url } });
+    } else if (part.type === "audio") {
+      message.audios ??= [];
+      message.audios.push({ type: "audio_url", audio_url: { url: part.url } });
+    } else if (part.type === "file") {
+      message.files ??= [];
+      message.files.push({ type: "file", file: { file_data: part.url, filename: part.filename } });
+    }
+  }
+  return message;
 }
