@@ -1,0 +1,57 @@
+import { type JsonObject, messageOf } from "@toolyard/core/domain";
+import { type NormalSchema, normalizeSchema, subschemas, withDefinitions } from "@toolyard/core/schemas";
+import { type Check, compileCheck } from "./check.ts";
+import { checkConverting } from "./convert.ts";
+import { describeErrors } from "./problem.ts";
+import { withinTime } from "./time-limit.ts";
+
+export type Validation = { arguments: JsonObject } | { problem: string };
+export type Validator = (args: JsonObject) => Validation;
+
+const MAX_CACHED = 4096;
+const MAX_CHECK_MS = 250;
+/** With any of these, a small argument can take without end to check. */
+const COSTLY_KEYWORDS = ["pattern", "patternProperties", "format", "uniqueItems", "$ref"];
+
+const validators = new Map<string, Validator>();
+
+/**
+ * Throws where the schema is unusable. The validator never throws and never changes its input: it answers with the
+ * arguments to run, or with what the model must fix.
+ */
+export function compileValidator(schema: JsonObject): Validator {
+  try {
+    const text = JSON.stringify(schema);
+    const validator = validators.get(text) ?? createValidator(normalizeSchema(JSON.parse(text)));
+    if (validators.size >= MAX_CACHED) validators.clear();
+    validators.set(text, validator);
+    return validator;
+  } catch (cause) {
+    throw new Error(`The tool's parameters are not a usable JSON Schema: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Code is generated at the first call, so a worker's start pays only for reading each schema. */
+function createValidator(schema: NormalSchema): Validator {
+  const costly = subschemas(schema.root).some((node) => COSTLY_KEYWORDS.some((keyword) => keyword in node));
+  let check: Check | undefined;
+  return (args) => {
+    try {
+      check ??= compileCheck(withDefinitions(schema));
+      const compiled = check;
+      if (!costly) return validate(compiled, args);
+      return withinTime(MAX_CHECK_MS, () => validate(compiled, args)) ?? { problem: TOO_SLOW };
+    } catch (error) {
+      return {
+        problem: `the arguments could not be checked against the tool's schema: ${messageOf(error).slice(0, 200)}`,
+      };
+    }
+  };
+}
+
+const TOO_SLOW = `checking the arguments against the tool's schema took over ${MAX_CHECK_MS} ms; send shorter values that fit its patterns exactly`;
+
+function validate(check: Check, args: JsonObject): Validation {
+  const { value, errors } = checkConverting(check, args);
+  return errors.length === 0 ? { arguments: value } : { problem: describeErrors(errors) };
+}

@@ -1,0 +1,3 @@
+export { mapSubschemas, referencesIn, type Schema, subschemas, typesOf } from "./keywords.ts";
+export { type NormalSchema, normalizeSchema, withDefinitions } from "./normalize.ts";
+export { compilePattern } from "./pattern.ts";
