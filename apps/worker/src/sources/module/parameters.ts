@@ -1,16 +1,12 @@
 import { isJsonObject, type JsonObject } from "@toolyard/core/domain";
 import { z } from "zod";
+import { describeIssues, type Issue } from "../issues.ts";
 import { ToolFailure } from "../source.ts";
 
 export interface Parameters {
   schema: JsonObject;
   /** Gives what the handler gets for arguments that fit `schema`, or throws `invalid_arguments`. */
   parse?(args: JsonObject): Promise<unknown>;
-}
-
-interface Issue {
-  message: string;
-  path?: readonly (PropertyKey | { key: PropertyKey })[];
 }
 
 interface Standard {
@@ -20,8 +16,6 @@ interface Standard {
 }
 
 type Checked = { value?: unknown; issues?: readonly Issue[] };
-
-const MAX_ISSUES = 10;
 
 /** A schema library's object is parsed by its own code, so it may come from any copy of that library. */
 export function readParameters(given: unknown = { type: "object", properties: {} }): Parameters {
@@ -55,12 +49,4 @@ async function parse(standard: Standard, args: JsonObject): Promise<unknown> {
   const { value, issues } = await standard.validate(args);
   if (!issues) return value;
   throw new ToolFailure(`Invalid arguments: ${describeIssues(issues)}`, { code: "invalid_arguments" });
-}
-
-export function describeIssues(issues: readonly Issue[]): string {
-  const described = issues.slice(0, MAX_ISSUES).map(({ message, path = [] }) => {
-    const place = path.map((step) => String(typeof step === "object" ? step.key : step)).join(".");
-    return place ? `${place}: ${message}` : message;
-  });
-  return described.join("; ");
 }

@@ -2,8 +2,9 @@ import { count, milliseconds } from "@toolyard/core/config";
 import { TOOL_NAME } from "@toolyard/core/domain";
 import type { Outbound } from "@toolyard/core/net";
 import { z } from "zod";
+import { describeIssues } from "../issues.ts";
 import type { RunningCall, Tool } from "../source.ts";
-import { describeIssues, readParameters } from "./parameters.ts";
+import { readParameters } from "./parameters.ts";
 import type { ToolContext } from "./yard.ts";
 
 // Strict, because a misspelt `approval` would otherwise let calls run unasked.
