@@ -1,5 +1,6 @@
 export * from "./call.ts";
 export * from "./errors.ts";
+export * from "./ids.ts";
 export * from "./json.ts";
 export * from "./message.ts";
 export * from "./patterns.ts";

@@ -1,0 +1,58 @@
+import { randomFillSync } from "node:crypto";
+
+/*
+ * Every id holds its root's 22 characters, so any record is found from its id alone:
+ *
+ *   gen_ROOT            a generation
+ *   call_ROOT           a direct call
+ *   call_ROOTmRRPPP     the model's call at position P of round R, the same after a resume
+ *   call_ROOTn…         a nested call
+ *   call_ROOTxPPP       a call of one of the client's own tools, which has no record
+ */
+const ROOT_LENGTH = 22;
+const GENERATION_ID = /^gen_[0-9a-z]{22}$/;
+const CALL_ID = /^call_[0-9a-z]{22}(?:[mn][0-9a-z]{5,10})?$/;
+const CLIENT_CALL_ID = /^call_[0-9a-z]{22}x[0-9a-z]{3,}$/;
+
+const ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz";
+const entropy = Buffer.alloc(4096);
+let entropyUsed = entropy.length;
+
+/** Random lower-case letters and digits, five bits each. */
+export function randomText(length: number): string {
+  if (entropyUsed + length > entropy.length) {
+    randomFillSync(entropy);
+    entropyUsed = 0;
+  }
+  let text = "";
+  while (text.length < length) text += ALPHABET[entropy.readUInt8(entropyUsed++) & 31];
+  return text;
+}
+
+const base36 = (value: number, width: number): string => value.toString(36).padStart(width, "0");
+const newRootPart = (): string => base36(Date.now(), 9) + randomText(ROOT_LENGTH - 9);
+
+export function rootPart(id: string): string {
+  const start = id.indexOf("_") + 1;
+  return id.slice(start, start + ROOT_LENGTH);
+}
+
+export const newGenerationId = (): string => `gen_${newRootPart()}`;
+export const newDirectCallId = (): string => `call_${newRootPart()}`;
+export const newNestedCallId = (parentId: string): string => `call_${rootPart(parentId)}n${randomText(10)}`;
+
+export function modelCallId(generationId: string, round: number, position: number): string {
+  return `call_${rootPart(generationId)}m${base36(round, 2)}${base36(position, 3)}`;
+}
+
+export function clientCallId(generationId: string, position: number): string {
+  return `call_${rootPart(generationId)}x${base36(position, 3)}`;
+}
+
+/** The generation that made an id for one of the client's own tools. Any other id gives nothing. */
+export function generationOfClientCall(id: string): string | undefined {
+  return CLIENT_CALL_ID.test(id) ? `gen_${rootPart(id)}` : undefined;
+}
+
+export const isGenerationId = (id: string): boolean => GENERATION_ID.test(id);
+export const isCallId = (id: string): boolean => CALL_ID.test(id);

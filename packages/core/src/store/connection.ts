@@ -1,0 +1,99 @@
+import type { RedisConfig } from "../config/index.ts";
+import { messageOf, ToolyardError } from "../domain/index.ts";
+import type { Logger } from "../telemetry/index.ts";
+import { type Client, createClient, describeAddress } from "./client.ts";
+import { Keys } from "./keys.ts";
+import type { Script, ScriptValue } from "./scripts.ts";
+
+/** How long Redis may be silent before a caller who cannot wait is told so. */
+const PATIENCE_MS = 1500;
+
+type ScriptCommand = (args: ScriptValue[]) => Promise<unknown>;
+
+/** One process's connection for commands. */
+export class Connection {
+  readonly client: Client;
+  readonly keys: Keys;
+  readonly #address: string;
+  readonly #commands = new Map<Script, ScriptCommand>();
+  #heardAt = performance.now();
+  #failure: string | undefined;
+
+  constructor(config: RedisConfig, log: Logger) {
+    this.client = createClient(config);
+    this.keys = new Keys(config.prefix);
+    this.#address = describeAddress(config);
+    // Each queue listens to the shared client.
+    this.client.setMaxListeners(0);
+    this.client.on("error", (error: NodeJS.ErrnoException) => {
+      const failure = error.message || (error.code ?? "no reason given");
+      if (this.#failure === undefined) log.error({ redis: this.#address, cause: failure }, "cannot reach Redis");
+      this.#failure = failure;
+    });
+    this.client.on("ready", () => {
+      if (this.#failure !== undefined) log.info({ redis: this.#address }, "Redis is back");
+      this.#failure = undefined;
+      this.#heardAt = performance.now();
+    });
+  }
+
+  /** How long Redis has not answered. Heartbeats keep it short while all is well. */
+  get silenceMs(): number {
+    return performance.now() - this.#heardAt;
+  }
+
+  /** Runs a script with the key prefix as `KEYS[1]`. It waits through any outage. */
+  async run<Reply>(script: Script, args: ScriptValue[]): Promise<Reply> {
+    const command = this.#commands.get(script) ?? this.#define(script);
+    try {
+      const reply = await command([this.keys.prefix, ...args]);
+      this.#heardAt = performance.now();
+      return reply as Reply;
+    } catch (error) {
+      // An ioredis error holds its command's arguments, which may be secret, so it is not kept as the cause.
+      throw new ToolyardError("redis_unavailable", `Redis refused the script ${script.name}: ${messageOf(error)}`);
+    }
+  }
+
+  /** Gives up on `work` with `redis_unavailable` once Redis is silent. A Redis that is only busy is waited for. */
+  bounded<T>(work: () => Promise<T>): Promise<T> {
+    // Commands for a Redis that is known to be down would pile up in memory.
+    if (this.client.status !== "ready" && this.#failure !== undefined && this.silenceMs > PATIENCE_MS) {
+      return Promise.reject(this.unavailable());
+    }
+    return new Promise((resolve, reject) => {
+      // After a blocked event loop, timers run before the replies that came meanwhile are read.
+      const check = (): void => void setImmediate(judge);
+      const judge = (): void => {
+        if (!timer) return;
+        const leftMs = PATIENCE_MS - this.silenceMs;
+        if (leftMs <= 0) reject(this.unavailable());
+        else timer = setTimeout(check, leftMs);
+      };
+      let timer: NodeJS.Timeout | undefined = setTimeout(check, PATIENCE_MS);
+      const stop = (): void => {
+        clearTimeout(timer);
+        timer = undefined;
+      };
+      work().then(resolve, reject).then(stop);
+    });
+  }
+
+  unavailable(): ToolyardError {
+    const cause = this.#failure ?? "it does not answer";
+    const message = `Redis at ${this.#address} cannot be reached (${cause}). Check that it runs, and redis.url.`;
+    return new ToolyardError("redis_unavailable", message);
+  }
+
+  close(): void {
+    this.client.disconnect();
+  }
+
+  #define(script: Script): ScriptCommand {
+    const name = `toolyard:${script.name}`;
+    this.client.defineCommand(name, { numberOfKeys: 1, lua: script.lua });
+    const command = (Reflect.get(this.client, name) as ScriptCommand).bind(this.client);
+    this.#commands.set(script, command);
+    return command;
+  }
+}
