@@ -1,4 +1,6 @@
 import type { AssistantMessage, JsonObject, Message, Usage } from "@toolyard/core/domain";
+import type { Logger } from "@toolyard/core/telemetry";
+import type { Dispatcher } from "undici";
 
 /** A function that the model may call. */
 export interface OfferedTool {
@@ -79,4 +81,12 @@ export interface Models {
   resolve(name: string): Model;
   /** The names that `/v1/models` lists. */
   list(): string[];
+}
+
+/** What an adapter is given beside its config. */
+export interface AdapterHost {
+  /** The provider's name in the config, which marks its `provider_fields`. */
+  name: string;
+  dispatcher: Dispatcher;
+  log: Logger;
 }

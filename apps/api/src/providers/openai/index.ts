@@ -1,0 +1,39 @@
+import type { OpenAiConfig } from "@toolyard/core/config";
+import { endpoint } from "../endpoint.ts";
+import { offerWriter } from "../offer.ts";
+import type { AdapterHost, Provider } from "../provider.ts";
+import { dialectOf } from "./dialect.ts";
+import { writeHistory } from "./history.ts";
+import { writeParameters } from "./parameters.ts";
+import { ChunkReader } from "./reply.ts";
+
+/** Speaks Chat Completions, to OpenAI and to the servers that imitate it. */
+export function openAiProvider(config: OpenAiConfig, { name, dispatcher, log }: AdapterHost): Provider {
+  const dialect = dialectOf(config);
+  const header = dialect.api_key_header.toLowerCase();
+  const key = config.api_key;
+  const credentials = key ? { [header]: header === "authorization" ? `Bearer ${key}` : key } : {};
+  const post = endpoint(dispatcher, config, { path: "/chat/completions", headers: credentials });
+  const writeOffer = offerWriter(
+    {
+      dialect: dialect.schema_dialect,
+      ours: (spec) => ({ type: "function", function: spec }),
+      clients: (entry) => entry,
+    },
+    log,
+  );
+
+  return {
+    async reply(model, request, sink, signal) {
+      const body = writeParameters(request.parameters, writeOffer(request.tools), dialect);
+      body.model = model;
+      body.messages = writeHistory(request.messages, name, dialect);
+      const reader = new ChunkReader(sink, {
+        provider: name,
+        tokenLimit: body.max_completion_tokens ?? body.max_tokens,
+        requireEndMarker: dialect.require_end_marker,
+      });
+      return post(body, reader, signal);
+    },
+  };
+}
