@@ -1,4 +1,115 @@
 import { z } from "zod";
-import { name } from "./fields.ts";
+import { DEFAULT_POOL, isJsonObject, type JsonObject } from "../domain/index.ts";
+import { milliseconds, name } from "./fields.ts";
+import { placeholdersIn } from "./templates.ts";
 
-export const mcpServerSchema = z.looseObject({ pool: name.default("default") });
+/** What desktop clients call our keys. */
+const KEY_ALIASES = new Map([
+  ["transport", "type"],
+  ["transportType", "type"],
+  ["serverUrl", "url"],
+  ["httpUrl", "url"],
+  ["baseUrl", "url"],
+  ["envFile", "env_file"],
+  ["includeTools", "include_tools"],
+  ["tools", "include_tools"],
+  ["excludeTools", "exclude_tools"],
+  ["disabledTools", "exclude_tools"],
+]);
+
+/** What they call our transports. `remote` leaves it to be found out. */
+const TYPE_ALIASES = new Map([
+  ["local", "stdio"],
+  ["remote", undefined],
+  ["streamable-http", "http"],
+  ["streamable_http", "http"],
+  ["streamableHttp", "http"],
+]);
+
+/** Keys that only concern a desktop client's own window. `timeout` is seconds in some and milliseconds in others. */
+const IGNORED_KEYS = new Set([
+  ...["alwaysAllow", "autoApprove", "trust", "timeout", "networkTimeout", "watchPaths", "dev"],
+  ...["name", "description", "icon", "iconPath", "source", "gallery", "version"],
+]);
+
+const STDIO_KEYS = ["args", "cwd", "env", "env_file"] as const;
+const HTTP_KEYS = ["headers", "oauth", "allow_private", "session"] as const;
+
+const scalar = z.preprocess(
+  (value) => (typeof value === "number" || typeof value === "boolean" ? String(value) : value),
+  z.string(),
+);
+const processText = scalar.refine((text) => !text.includes("\0"), "remove the NUL character");
+const httpUrl = z
+  .url({ protocol: /^https?$/, error: "use a URL that starts with http:// or https://", abort: true })
+  .refine((url) => !/^[^/]*\/\/[^/?#]*@/.test(url), "move the user name and password to an authorization header")
+  .refine((url) => placeholdersIn(url).length === 0, "placeholders work only in headers");
+const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "use a header name with no spaces or colons");
+const headerValue = scalar
+  .refine((text) => /^[\t -~]*$/.test(text), "use printable ASCII on one line")
+  .refine(
+    (text) => placeholdersIn(text).every(({ from }) => from !== "argument"),
+    "an MCP server's headers can use only {{context.NAME}} and {{user}}",
+  );
+
+const entrySchema = z.strictObject({
+  /** Without it, `command` means stdio, and a `url` is tried as Streamable HTTP, then as SSE. */
+  type: z.enum(["stdio", "http", "sse"]).optional(),
+  command: z.string().min(1).optional(),
+  args: z.array(processText).default([]),
+  cwd: z.string().optional(),
+  env: z.record(z.string(), processText).default({}),
+  env_file: z.string().optional(),
+  url: httpUrl.optional(),
+  headers: z.record(headerName, headerValue).default({}),
+  oauth: z
+    .strictObject({ client_id: scalar, client_secret: scalar, issuer: httpUrl, scope: z.string().optional() })
+    .optional(),
+  allow_private: z.boolean().default(false),
+  session: z.enum(["per_call", "pooled"]).optional(),
+  nested_calls: z.boolean().default(false),
+  /** By the server's own names for its tools, with `*` patterns. */
+  include_tools: z.array(z.string()).optional(),
+  exclude_tools: z.array(z.string()).default([]),
+  connect_timeout_ms: milliseconds.optional(),
+  disabled: z.boolean().default(false),
+  pool: name.default(DEFAULT_POOL),
+});
+
+export type McpServerConfig = z.output<typeof entrySchema>;
+export const mcpServerSchema = z.preprocess(fromDesktopClient, entrySchema.superRefine(checkTransport));
+
+/** An alias beside the key that it stands for stays as it is, and so is refused as unknown. */
+function fromDesktopClient(input: unknown): unknown {
+  if (!isJsonObject(input)) return input;
+  const entry: JsonObject = {};
+  for (const [key, given] of Object.entries(input)) {
+    if (given === null || IGNORED_KEYS.has(key)) continue;
+    const ours = KEY_ALIASES.get(key) ?? key;
+    const value =
+      ours === "type" && typeof given === "string" && TYPE_ALIASES.has(given) ? TYPE_ALIASES.get(given) : given;
+    if ((key === "enabled" || key === "isActive") && typeof value === "boolean") entry.disabled ||= !value;
+    else if (key === "disabled") entry.disabled ||= value;
+    else entry[ours in entry && entry[ours] !== value ? key : ours] = value;
+  }
+  return entry;
+}
+
+function checkTransport(entry: McpServerConfig, context: z.RefinementCtx): void {
+  const refuse = (message: string, ...path: string[]): void => context.addIssue({ code: "custom", message, path });
+  const isStdio = entry.command !== undefined;
+  if (isStdio === (entry.url !== undefined)) {
+    refuse("give either command (a program to start) or url (a server to connect to)");
+    return;
+  }
+  const [given, other] = isStdio ? ["command", "url"] : ["url", "command"];
+  if (entry.type && isStdio !== (entry.type === "stdio")) refuse(`type ${entry.type} needs a ${other}`, "type");
+  for (const key of isStdio ? HTTP_KEYS : STDIO_KEYS) {
+    const value = entry[key];
+    const isSet = typeof value === "object" ? Object.keys(value).length > 0 : Boolean(value);
+    if (isSet) refuse(`${key} applies to a server with a ${other}, and this one has a ${given}`, key);
+  }
+  if (entry.oauth && Object.keys(entry.headers).some((header) => header.toLowerCase() === "authorization")) {
+    refuse("use either oauth or an authorization header", "oauth");
+  }
+}

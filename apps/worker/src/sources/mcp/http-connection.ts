@@ -1,0 +1,156 @@
+import { createHash } from "node:crypto";
+import type { PriorDiscovery } from "@modelcontextprotocol/client";
+import type { JsonObject } from "@toolyard/core/domain";
+import { callHeaders, literalHeaders, renderHeaders } from "../header-templates.ts";
+import type { RunningCall } from "../source.ts";
+import type { Connection, ConnectionOptions, RemoteTool } from "./connection.ts";
+import { Fault, faultOf } from "./fault.ts";
+import { HttpEndpoint } from "./http-endpoint.ts";
+import { type HttpFlavour, HttpTransport } from "./http-transport.ts";
+import { Session } from "./session.ts";
+import { SessionPool } from "./session-pool.ts";
+
+const CONNECT_TIMEOUT_MS = 10_000;
+/** What a call gives a server whose last handshake timed out or broke off. */
+const DOUBTFUL_CONNECT_TIMEOUT_MS = 2000;
+/** How a server that speaks only legacy SSE answers a POST to its URL. */
+const NOT_STREAMABLE = new Set([400, 404, 405]);
+
+interface Dialect {
+  flavour: HttpFlavour;
+  prior?: PriorDiscovery;
+}
+
+interface Opening {
+  headers: Record<string, string>;
+  timeoutMs: number;
+  signal?: AbortSignal;
+}
+
+/** A server at a URL. Discovery keeps a session of its own, to hear of changes; calls never depend on it. */
+export class HttpConnection implements Connection {
+  readonly #options: ConnectionOptions;
+  readonly #endpoint: HttpEndpoint;
+  readonly #connectTimeoutMs: number;
+  readonly #pool = new SessionPool();
+  readonly #sessions = new Set<Session>();
+  #watching: Session | undefined;
+  #dialect: Dialect | undefined;
+  #isSilent = false;
+  #closed = false;
+
+  constructor(url: string, options: ConnectionOptions) {
+    this.#options = options;
+    this.#endpoint = new HttpEndpoint(url, options);
+    this.#connectTimeoutMs = options.entry.connect_timeout_ms ?? CONNECT_TIMEOUT_MS;
+  }
+
+  /** Never runs twice at once. */
+  async listTools(): Promise<unknown[]> {
+    const kept = await this.#watching?.listTools().catch(() => undefined);
+    if (kept) return kept;
+    this.#watching?.retire();
+    this.#watching = undefined;
+    // The server may have come back as another version.
+    this.#dialect = undefined;
+    const headers = literalHeaders(this.#options.entry.headers);
+    const session = await this.#open({ headers, timeoutMs: this.#connectTimeoutMs });
+    let isDeaf = false;
+    try {
+      await session.watch(this.#options.onStale, () => {
+        isDeaf = true;
+        if (this.#watching === session) this.#watching = undefined;
+        setImmediate(() => session.retire());
+        this.#options.onLost();
+      });
+      const tools = await session.listTools();
+      if (!isDeaf) this.#watching = session;
+      return tools;
+    } catch (error) {
+      session.retire();
+      throw error;
+    }
+  }
+
+  async callTool(tool: RemoteTool, args: JsonObject, call: RunningCall): Promise<JsonObject> {
+    const { entry, onStale } = this.#options;
+    const configured = renderHeaders(entry.headers, call);
+    const extras = { headers: callHeaders(call, { nestedCalls: entry.nested_calls }), meta: call.traceHeaders() };
+    const isPooled = entry.session === "pooled";
+    for (let isRepeat = false; ; isRepeat = true) {
+      const timeoutMs = Math.min(this.#connectTimeoutMs, this.#isSilent ? DOUBTFUL_CONNECT_TIMEOUT_MS : Infinity);
+      const session = await (isPooled
+        ? this.#pool.get(
+            poolKey(call.tenant, configured),
+            () => this.#open({ headers: configured, timeoutMs }),
+            call.signal,
+          )
+        : this.#open({ headers: { ...configured, ...extras.headers }, timeoutMs, signal: call.signal }));
+      try {
+        return await session.callTool(tool, args, call, extras);
+      } catch (error) {
+        // The only repeat made here: the server has said that it did not take the request.
+        if (faultOf(error).fate !== "expired") throw error;
+        session.retire();
+        onStale();
+        if (isRepeat) throw error;
+      } finally {
+        if (!isPooled) session.retire();
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#pool.clear();
+    await Promise.all([...this.#sessions].map((session) => session.close()));
+  }
+
+  async #open(opening: Opening): Promise<Session> {
+    try {
+      const session = await (this.#dialect ? this.#connect(this.#dialect, opening) : this.#negotiate(opening));
+      this.#isSilent = false;
+      return session;
+    } catch (error) {
+      const fault = faultOf(error);
+      if (!opening.signal?.aborted) this.#isSilent = fault.fate === "lost";
+      throw fault.asUnsent();
+    }
+  }
+
+  async #negotiate(opening: Opening): Promise<Session> {
+    const { type } = this.#options.entry;
+    const legacy = (flavour: HttpFlavour): Promise<Session> =>
+      this.#connect({ flavour, prior: { kind: "legacy" } }, opening);
+    if (type === "sse") return legacy("sse");
+    try {
+      return await this.#connect({ flavour: "http" }, opening);
+    } catch (error) {
+      const { fate, details } = faultOf(error);
+      // Some older servers fail on the newer era's probe, where they should refuse it.
+      if (details.status === 500 || (fate === "garbled" && details.status === undefined)) return legacy("http");
+      if (type !== undefined || !NOT_STREAMABLE.has(details.status ?? 0)) throw error;
+      return legacy("sse").catch(() => Promise.reject(error));
+    }
+  }
+
+  async #connect(dialect: Dialect, { headers, timeoutMs, signal }: Opening): Promise<Session> {
+    const { flavour, prior } = dialect;
+    const isFinding = dialect !== this.#dialect;
+    if (this.#closed) throw new Fault("unsent", "the worker is stopping");
+    signal?.throwIfAborted();
+    const session = new Session(new HttpTransport(flavour, this.#endpoint, headers), this.#options.log);
+    this.#sessions.add(session);
+    void session.ended.then(() => this.#sessions.delete(session));
+    await session.connect({ prior, timeoutMs, signal });
+    // A session that was opened on an older finding must not bring that finding back.
+    if (isFinding) this.#dialect = { flavour, prior: session.era };
+    return session;
+  }
+}
+
+function poolKey(tenant: string, headers: Record<string, string>): string {
+  return createHash("sha256")
+    .update(JSON.stringify([tenant, headers]))
+    .digest("base64");
+}

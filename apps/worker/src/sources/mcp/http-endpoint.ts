@@ -1,0 +1,107 @@
+import { SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
+import { type OutboundResponse, retryAfterMs } from "@toolyard/core/net";
+import type { ConnectionOptions } from "./connection.ts";
+import { Fault } from "./fault.ts";
+import { AccessTokens } from "./oauth.ts";
+
+const OAUTH_TIMEOUT_MS = 10_000;
+const MAX_OAUTH_BYTES = 1024 * 1024;
+const MAX_ERROR_BYTES = 16 * 1024;
+const MIN_SECRET_LENGTH = 4;
+const BLANK_LINE = /\n\r?\n|\r\r/;
+
+export interface EndpointRequest {
+  method: string;
+  /** The protocol's own headers. */
+  headers: Record<string, string>;
+  /** Headers that may hold secrets. */
+  privateHeaders: Record<string, string>;
+  body?: string;
+  signal?: AbortSignal;
+}
+
+/** One server's URL, reached through the outbound guard, with its credentials and the cap on its answers. */
+export class HttpEndpoint {
+  readonly url: URL;
+  readonly #options: ConnectionOptions;
+  readonly #trustedOrigin: string | undefined;
+  readonly #tokens: AccessTokens | undefined;
+
+  constructor(url: string, options: ConnectionOptions) {
+    const { entry, outbound } = options;
+    this.url = new URL(url);
+    this.#options = options;
+    this.#trustedOrigin = entry.allow_private ? this.url.origin : undefined;
+    const limits = { trustedOrigin: this.#trustedOrigin, maxBytes: MAX_OAUTH_BYTES };
+    this.#tokens =
+      entry.oauth &&
+      new AccessTokens(entry.oauth, this.url, (input, init) =>
+        outbound.fetch(input, { ...init, signal: AbortSignal.timeout(OAUTH_TIMEOUT_MS) }, limits),
+      );
+  }
+
+  /** A status of 300 or more is thrown, as the SDK's own error, which its negotiation reads. */
+  async send(url: string | URL, request: EndpointRequest): Promise<OutboundResponse> {
+    let token = await this.#tokens?.current();
+    let response = await this.#sendOnce(url, request, token);
+    if (response.status === 401 && this.#tokens && token) {
+      response.body.discard();
+      this.#tokens.reject(token, response.header("www-authenticate"));
+      token = await this.#tokens.current();
+      response = await this.#sendOnce(url, request, token);
+    }
+    if (response.status < 300) return response;
+    const text = String(await response.body.start(MAX_ERROR_BYTES));
+    throw new SdkHttpError(SdkErrorCode.ClientHttpNotImplemented, `HTTP ${response.status}`, {
+      status: response.status,
+      text: withoutSecrets(text, [...Object.values(request.privateHeaders), token ?? ""]),
+      // With legacy SSE, the session is in the URL that messages are posted to.
+      hadSession: "mcp-session-id" in request.headers || String(url) !== this.url.href,
+      retryAfterMs: retryAfterMs(response.header("retry-after")),
+    });
+  }
+
+  /** A body's chunks, checked as they stream. In a stream that is meant to last, the cap is on each event. */
+  async *read(response: OutboundResponse, { lasting }: { lasting: boolean }): AsyncGenerator<Buffer> {
+    const { maxMessageBytes } = this.#options;
+    const decoder = new TextDecoder("utf-8", { fatal: true });
+    let size = 0;
+    let tail = "";
+    for await (const chunk of response.body.chunks()) {
+      const text = tail + decode(decoder, chunk);
+      tail = text.slice(-2);
+      size = lasting && BLANK_LINE.test(text) ? 0 : size + chunk.length;
+      if (size > maxMessageBytes) throw new Fault("garbled", `its answer is larger than ${maxMessageBytes} bytes`);
+      yield chunk;
+    }
+  }
+
+  #sendOnce(url: string | URL, request: EndpointRequest, token: string | undefined): Promise<OutboundResponse> {
+    const { privateHeaders, headers, ...rest } = request;
+    return this.#options.outbound.request(url, {
+      ...rest,
+      originHeaders: {
+        origin: this.url.origin,
+        headers: { ...privateHeaders, ...headers, ...(token && { authorization: `Bearer ${token}` }) },
+      },
+      trustedOrigin: this.#trustedOrigin,
+      redirects: "same-origin",
+      maxBytes: Number.POSITIVE_INFINITY,
+    });
+  }
+}
+
+function decode(decoder: InstanceType<typeof TextDecoder>, chunk: Buffer): string {
+  try {
+    return decoder.decode(chunk, { stream: true });
+  } catch {
+    throw new Fault("garbled", "its answer is not valid UTF-8");
+  }
+}
+
+function withoutSecrets(text: string, headerValues: string[]): string {
+  return headerValues
+    .flatMap((value) => [value, value.replace(/^\S+ +/, "")])
+    .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
+    .reduce((cleaned, secret) => cleaned.replaceAll(secret, "[hidden]"), text);
+}

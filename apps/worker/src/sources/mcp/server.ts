@@ -1,0 +1,63 @@
+import type { JsonObject } from "@toolyard/core/domain";
+import { type RunningCall, ToolFailure, type ToolReply } from "../source.ts";
+import type { Connection, ConnectionOptions } from "./connection.ts";
+import { declareTools, type ListedTool } from "./declarations.ts";
+import { callFailure, faultOf } from "./fault.ts";
+import { HttpConnection } from "./http-connection.ts";
+import { compileOutputCheck } from "./output-check.ts";
+import { type OutputCheck, toReply } from "./reply.ts";
+import { StdioConnection } from "./stdio-connection.ts";
+
+const MAX_WARNINGS = 50;
+
+/** One MCP server in our terms. This module and those below it load the SDK. */
+export class McpServer {
+  readonly #name: string;
+  readonly #options: ConnectionOptions;
+  readonly #connection: Connection;
+  readonly #outputChecks = new WeakMap<ListedTool, OutputCheck>();
+  #warned = new Set<string>();
+
+  constructor(name: string, options: ConnectionOptions) {
+    const { command, url = "" } = options.entry;
+    this.#name = name;
+    this.#options = options;
+    this.#connection = command === undefined ? new HttpConnection(url, options) : new StdioConnection(command, options);
+  }
+
+  /** A failure's message is a clause that is safe to show. */
+  async discover(): Promise<ListedTool[]> {
+    const listed = await this.#connection.listTools().catch((error) => Promise.reject(faultOf(error)));
+    const { tools, warnings } = declareTools(this.#name, listed, this.#options.entry);
+    for (const warning of warnings.slice(0, MAX_WARNINGS)) {
+      if (!this.#warned.has(warning)) this.#options.log.warn("%s", warning);
+    }
+    this.#warned = new Set(warnings);
+    return tools;
+  }
+
+  async call(tool: ListedTool, args: JsonObject, call: RunningCall): Promise<ToolReply> {
+    const { remoteName: name, parameters: inputSchema } = tool.declaration;
+    const result = await this.#connection.callTool({ name, inputSchema }, args, call).catch((error) => {
+      if (error instanceof ToolFailure) throw error;
+      // Anything but a cancel may mean that the server is down, hangs, or no longer has the tool.
+      if (!call.signal.aborted || Date.now() >= call.deadline) this.#options.onStale();
+      throw call.signal.aborted ? call.signal.reason : callFailure(this.#name, error);
+    });
+    return toReply(result, this.#outputCheck(tool));
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  /** Compiled on first use: compiling hundreds at discovery would stall the worker. */
+  #outputCheck(tool: ListedTool): OutputCheck | undefined {
+    if (tool.output === undefined) return undefined;
+    const warn = (why: string): void =>
+      this.#options.log.warn('ignoring the output schema of the tool "%s": %s', tool.declaration.remoteName, why);
+    const check = this.#outputChecks.get(tool) ?? compileOutputCheck(tool.output, warn);
+    this.#outputChecks.set(tool, check);
+    return check;
+  }
+}
