@@ -20,6 +20,11 @@ export class Keys {
     return `${this.prefix}root:${rootPart(id)}`;
   }
 
+  /** The hash that holds one tenant's copy of an artifact. */
+  artifact(tenant: string, name: string): string {
+    return `${this.prefix}artifact:${tenant}:${name}`;
+  }
+
   /** The channel on which one process hears of its work. */
   inbox(process: string): string {
     return `${this.prefix}inbox:${process}`;

@@ -1,0 +1,15 @@
+import type { Artifacts } from "@toolyard/core/artifacts";
+import type { Limits } from "@toolyard/core/config";
+import type { JsonObject } from "@toolyard/core/domain";
+
+export interface ResultOptions {
+  artifacts: Artifacts;
+  tenant: string;
+  callId: string;
+  toolName: string;
+  arguments: JsonObject;
+  maxResultBytes: number;
+  limits: Limits;
+  /** The deadline of the call's generation, in epoch milliseconds: its artifacts are kept at least that long. */
+  neededUntil?: number;
+}

@@ -1,0 +1,146 @@
+import { createHash, randomUUID } from "node:crypto";
+import type { Config } from "../config/index.ts";
+import { ToolyardError } from "../domain/index.ts";
+import type { ArtifactStore, StoredArtifact } from "../store/index.ts";
+import type { Logger } from "../telemetry/index.ts";
+import { Bucket } from "./bucket.ts";
+import { cleanType, extensionOf, sniffType, typeOfName, UNKNOWN_TYPE } from "./media-types.ts";
+import { artifactUrl, cleanFilename, isArtifactName } from "./names.ts";
+import { startSweeping } from "./sweep.ts";
+
+/** Where an artifact came from. The rest is known only for `tool`. */
+export interface ArtifactSource {
+  origin: "upload" | "chat" | "tool";
+  tool?: string;
+  call_id?: string;
+  prompt?: string;
+  model?: string;
+  aspect_ratio?: string;
+}
+
+export interface ArtifactInfo extends ArtifactSource {
+  /** `SHA256.EXT` */
+  name: string;
+  url: string;
+  filename: string;
+  mime_type: string;
+  size: number;
+  created_at: string;
+}
+
+export interface NewArtifact {
+  bytes: Buffer;
+  /** Where it is absent, the bytes or else the file name tell. */
+  mimeType?: string;
+  filename?: string;
+  source: ArtifactSource;
+}
+
+export interface Artifact {
+  info: ArtifactInfo;
+  bytes: Buffer;
+}
+
+export interface UseOptions {
+  /** Epoch milliseconds up to which the artifact counts as in use: its generation's deadline. */
+  neededUntil?: number;
+}
+
+export interface ReadOptions extends UseOptions {
+  /** Where the tenant has no such artifact, any other tenant's will do. */
+  admin?: boolean;
+}
+
+/** Each method counts as a use, and throws a `ToolyardError` while the storage is out of reach. */
+export interface Artifacts {
+  put(tenant: string, artifact: NewArtifact, options?: UseOptions): Promise<ArtifactInfo>;
+  get(tenant: string, name: string, options?: ReadOptions): Promise<Artifact | undefined>;
+  info(tenant: string, name: string, options?: ReadOptions): Promise<ArtifactInfo | undefined>;
+  /** Stops deleting expired objects from the bucket. */
+  stop(): void;
+}
+
+/** Redis holds each artifact's info and expiry. Its bytes are there too, unless a bucket is configured. */
+export function createArtifacts(config: Config, store: ArtifactStore, log?: Logger): Artifacts {
+  const { retention_ms: retentionMs, s3 } = config.artifacts;
+  const bucket = s3 && new Bucket(s3);
+  const keepMsOf = ({ neededUntil = 0 }: UseOptions): number =>
+    retentionMs + Math.max(0, Math.ceil(neededUntil - Date.now()));
+
+  async function find(tenant: string, name: string, options: ReadOptions): Promise<StoredArtifact | undefined> {
+    if (!isArtifactName(name)) return undefined;
+    return store.use({ tenant, name, keepMs: keepMsOf(options), anyTenant: options.admin });
+  }
+
+  async function bytesOf(found: StoredArtifact): Promise<Buffer | undefined> {
+    if (found.objectKey === undefined) return store.bytes(found);
+    if (!bucket) {
+      throw new ToolyardError(
+        "storage_unavailable",
+        "The artifact is in an S3 bucket, but artifacts.s3 is not set here.",
+      );
+    }
+    const bytes = await bucket.get(found.objectKey);
+    if (!bytes) await store.forget(found);
+    return bytes;
+  }
+
+  /** Each upload has a key of its own, so deleting an expired object can never hit the same bytes stored anew. */
+  async function upload(into: Bucket, tenant: string, name: string, bytes: Buffer): Promise<string> {
+    const objectKey = `${config.redis.prefix}/${tenant}/${randomUUID()}-${name}`;
+    await store.expectObject(objectKey);
+    await into.put(objectKey, bytes, name.slice(0, name.indexOf(".")));
+    return objectKey;
+  }
+
+  return {
+    async put(tenant, artifact, options = {}) {
+      const info = describe(artifact, config.limits.max_artifact_bytes);
+      const { name } = info;
+      const known = await find(tenant, name, options);
+      // An image that comes back in a chat is still the one that a tool made or a user uploaded.
+      if (known && artifact.source.origin === "chat") return { ...JSON.parse(known.info), mime_type: info.mime_type };
+      const entry = { tenant, name, info: JSON.stringify(info), keepMs: keepMsOf(options) };
+      if (known && (await store.save(entry))) return info;
+      const { bytes } = artifact;
+      await store.save({
+        ...entry,
+        ...(bucket ? { objectKey: await upload(bucket, tenant, name, bytes) } : { bytes }),
+      });
+      return info;
+    },
+
+    async get(tenant, name, options = {}) {
+      const found = await find(tenant, name, options);
+      const bytes = found && (await bytesOf(found));
+      return found && bytes && { info: JSON.parse(found.info), bytes };
+    },
+
+    async info(tenant, name, options = {}) {
+      const found = await find(tenant, name, options);
+      return found && JSON.parse(found.info);
+    },
+
+    stop: bucket ? startSweeping({ store, bucket, retentionMs, log }) : () => {},
+  };
+}
+
+function describe({ bytes, mimeType, filename, source }: NewArtifact, maxBytes: number): ArtifactInfo {
+  if (bytes.length > maxBytes) {
+    const message = `The file has ${bytes.length} bytes, over the limit of ${maxBytes} (limits.max_artifact_bytes).`;
+    throw new ToolyardError("too_large", message);
+  }
+  const given = cleanFilename(filename);
+  const type = cleanType(mimeType) ?? sniffType(bytes) ?? typeOfName(given) ?? UNKNOWN_TYPE;
+  const extension = extensionOf(type, given);
+  const name = `${createHash("sha256").update(bytes).digest("hex")}.${extension}`;
+  return {
+    name,
+    url: artifactUrl(name),
+    filename: given ?? `file.${extension}`,
+    mime_type: type,
+    size: bytes.length,
+    ...source,
+    created_at: new Date().toISOString(),
+  };
+}

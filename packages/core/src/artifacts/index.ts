@@ -1,0 +1,4 @@
+export * from "./artifacts.ts";
+export * from "./base64.ts";
+export * from "./media-types.ts";
+export * from "./names.ts";

@@ -1,0 +1,40 @@
+import type { ArtifactStore } from "../store/index.ts";
+import type { Logger } from "../telemetry/index.ts";
+import type { Bucket } from "./bucket.ts";
+
+const BATCH = 16;
+const MIN_INTERVAL_MS = 200;
+const MAX_INTERVAL_MS = 60_000;
+
+interface Sweep {
+  store: ArtifactStore;
+  bucket: Bucket;
+  retentionMs: number;
+  log?: Logger;
+}
+
+/** Deletes expired objects from the bucket until the answer is called. Every process does, each with its own claims. */
+export function startSweeping({ store, bucket, retentionMs, log }: Sweep): () => void {
+  let stopped = false;
+  const timer = setTimeout(sweep, Math.min(Math.max(retentionMs, MIN_INTERVAL_MS), MAX_INTERVAL_MS)).unref();
+
+  async function sweep(): Promise<void> {
+    try {
+      while (!stopped && (await deleteBatch()) === BATCH);
+    } catch (error) {
+      if (!stopped) log?.warn({ err: error }, "expired artifacts could not be deleted, and will be tried again");
+    }
+    if (!stopped) timer.refresh();
+  }
+
+  async function deleteBatch(): Promise<number> {
+    const keys = await store.claimExpiredObjects(BATCH);
+    await Promise.all(keys.map((key) => bucket.delete(key).then(() => store.objectDeleted(key))));
+    return keys.length;
+  }
+
+  return () => {
+    stopped = true;
+    clearTimeout(timer);
+  };
+}
