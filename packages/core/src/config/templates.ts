@@ -24,6 +24,12 @@ export function placeholderText(placeholder: Placeholder): string {
   return `{{${placeholder.from === "context" ? CONTEXT : ""}${placeholder.name}}}`;
 }
 
+/** The parts of a URL template, each as it was written. `query` has no question mark. */
+export function splitUrlTemplate(url: string): { origin: string; path: string; query: string } {
+  const [, origin = "", path = "", query = ""] = /^((?:[^/?#]*\/\/)?[^/?#\\]*)([^?]*)\??(.*)$/s.exec(url) ?? [];
+  return { origin, path, query };
+}
+
 function toPlaceholder(name: string): Placeholder {
   if (name === "user") return { from: "user" };
   if (name.startsWith(CONTEXT)) return { from: "context", name: name.slice(CONTEXT.length).toLowerCase() };

@@ -1,0 +1,45 @@
+import { type HttpToolConfig, parseTemplate } from "@toolyard/core/config";
+import { isJsonObject } from "@toolyard/core/domain";
+import { placeholderValue, renderText, type TemplateValues, valueText } from "../header-templates.ts";
+
+const SENDS_ARGUMENTS = new Set(["POST", "PUT", "PATCH"]);
+
+/** JSON, or a form where the configured content type asks for one. */
+export function renderBody(
+  { body, method }: Pick<HttpToolConfig, "body" | "method">,
+  values: TemplateValues,
+  contentType: string,
+): string | undefined {
+  if (body === null || (body === undefined && !SENDS_ARGUMENTS.has(method))) return undefined;
+  const value = body === undefined ? values.arguments : renderJson(body, values);
+  if (/^application\/x-www-form-urlencoded/i.test(contentType) && isJsonObject(value)) {
+    return Object.entries(value)
+      .flatMap(([key, item]) => formPairs(key, item))
+      .join("&");
+  }
+  return JSON.stringify(value);
+}
+
+/** Fills a JSON structure. A string that is one placeholder keeps the value's type; an absent value drops its place. */
+export function renderJson(template: unknown, values: TemplateValues): unknown {
+  if (typeof template === "string") {
+    const [first, ...rest] = parseTemplate(template);
+    return typeof first === "object" && rest.length === 0
+      ? placeholderValue(first, values)
+      : renderText(template, values);
+  }
+  if (Array.isArray(template)) {
+    return template.map((item) => renderJson(item, values)).filter((item) => item !== undefined);
+  }
+  if (!isJsonObject(template)) return template;
+  const entries = Object.entries(template).map(([key, item]) => [key, renderJson(item, values)]);
+  return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
+}
+
+/** The `key=value` pairs of a query or form: none for an absent value, and one for each item of an array. */
+export function formPairs(key: string, value: unknown): string[] {
+  return [value]
+    .flat()
+    .filter((item) => item !== undefined && item !== null)
+    .map((item) => [key, item].map((text) => encodeURIComponent(valueText(text))).join("="));
+}
