@@ -1,12 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type JsonObject, messageOf, type SourceStatus } from "@toolyard/core/domain";
+import { Backoff } from "../backoff.ts";
 import { type CallEvent, type Guard, type RunningCall, type Source, type Tool, ToolFailure } from "../source.ts";
 import { ExtensionProcess, type Launch } from "./process.ts";
 
-const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 30_000;
-/** A process that lived this long was sound, and the pauses start from the shortest again. */
-const SOUND_AFTER_MS = 10_000;
 /** A call waits for a restart that is due this soon. */
 const WAIT_FOR_PAUSE_MS = 2000;
 
@@ -17,13 +14,13 @@ export class ExtensionSource implements Source {
   readonly pool: string | undefined;
   readonly order: number;
   readonly #launch: Launch;
+  readonly #backoff = new Backoff();
   readonly #stopping = new AbortController();
   /** The newest process, whatever its state. */
   #process: ExtensionProcess | undefined;
   /** The same, while it can take calls. */
   #live: ExtensionProcess | undefined;
   #restarting: Promise<void> | undefined;
-  #failures = 0;
   #error: string | null = null;
   #tools: Tool[] = [];
   #guarding = false;
@@ -46,10 +43,7 @@ export class ExtensionSource implements Source {
       this.#error = null;
       this.#launch.log.info({ tools: process.registration.tools.size }, `Extension ${this.name} is ready`);
       this.#adopt(process);
-      void process.ended.then((why) => {
-        if (performance.now() - startedAt >= SOUND_AFTER_MS) this.#failures = 0;
-        this.#lost(why);
-      });
+      void process.ended.then((why) => this.#lost(why, performance.now() - startedAt));
     } catch (thrown) {
       this.#lost(`could not be started: ${messageOf(thrown)}`);
     }
@@ -97,12 +91,12 @@ export class ExtensionSource implements Source {
     this.#launch.host.changed();
   }
 
-  #lost(why: string): void {
+  #lost(why: string, upForMs = 0): void {
     this.#live = undefined;
     this.#restarting = undefined;
     this.#error = `Extension ${this.name} ${why}`;
     if (this.#stopping.signal.aborted) return;
-    const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, LONGEST_PAUSE_MS);
+    const pauseMs = this.#backoff.nextMs(upForMs);
     this.#launch.log.warn({ restart_in_ms: pauseMs }, this.#error);
     const restarting = sleep(pauseMs, undefined, { signal: this.#stopping.signal }).then(
       () => this.start(),
