@@ -6,7 +6,6 @@ type Part =
   | { type: "image" | "audio" | "file"; data: string; mime_type?: string; filename?: string };
 
 const MAX_INLINE_VALUE_LENGTH = 1024;
-const BASE64 = /^[A-Za-z0-9+/_\s-]*={0,2}\s*$/;
 
 /** Why structured content is not what its tool promised, if it is not. */
 export type OutputCheck = (data: unknown) => string | undefined;
@@ -29,7 +28,7 @@ function toParts(block: unknown): Part[] {
   if (!isJsonObject(block)) return [text(typeof block === "string" ? block : outline(block))];
   if (block.type === "text" && typeof block.text === "string") return [text(block.text)];
   if ((block.type === "image" || block.type === "audio") && typeof block.data === "string") {
-    return [media(block.type, block.data, { mime_type: string(block.mimeType) })];
+    return [{ type: block.type, data: block.data, mime_type: string(block.mimeType) }];
   }
   if (block.type === "resource_link" && typeof block.uri === "string") {
     const name = string(block.title) ?? string(block.name) ?? "unnamed";
@@ -47,18 +46,8 @@ function toParts(block: unknown): Part[] {
 function blobPart(data: string, mimeType: string | undefined, uri: string | undefined): Part {
   const kind = mimeType?.split("/")[0];
   const filename = uri?.startsWith("data:") ? undefined : uri?.split(/[?#]/)[0]?.match(/\/([^/]+\.\w{1,8})$/)?.[1];
-  const mime_type = mimeType ?? (filename ? undefined : "application/octet-stream");
-  return media(kind === "image" || kind === "audio" ? kind : "file", data, { mime_type, filename });
-}
-
-function media(
-  type: "image" | "audio" | "file",
-  given: string,
-  about: { mime_type?: string; filename?: string },
-): Part {
-  const data = given.replace(/^data:[^,]{0,256};base64,/, "");
-  if (data.trim() && BASE64.test(data)) return { type, data, ...about };
-  return text(`The server sent ${type} content that is ${data.trim() ? "not valid base64" : "empty"}.`);
+  const type = kind === "image" || kind === "audio" ? kind : "file";
+  return { type, data, mime_type: mimeType ?? (filename ? undefined : "application/octet-stream"), filename };
 }
 
 function shownUri(uri: string): string {

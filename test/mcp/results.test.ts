@@ -1,0 +1,51 @@
+import { expect, test } from "vitest";
+import { toReply } from "../../apps/worker/src/sources/mcp/reply.ts";
+import { toolNamed } from "../support/mcp-server.ts";
+import { openMock } from "../support/mcp-source.ts";
+
+test("every kind of block leaves a part, and no base64 becomes text", async () => {
+  const content = [
+    { type: "resource", resource: { uri: "memo://1", mimeType: "text/plain", text: "Buy tea" } },
+    { type: "resource_link", uri: "memo://2", name: "plan" },
+    { type: "image", mimeType: "image/png", data: "AAAA" },
+    { type: "audio", mimeType: "audio/wav", data: "BBBB" },
+    { type: "resource", resource: { uri: "file:///a/report.pdf", mimeType: "application/pdf", blob: "CCCC" } },
+    { type: "resource", resource: { uri: "memo://3", blob: "DDDD" } },
+    { type: "video", data: "EEEE" },
+    "plain",
+  ];
+  const { call } = await openMock({ onCall: () => ({ content }) });
+  expect((await call("s_work")).content).toEqual([
+    { type: "text", text: "Buy tea" },
+    { type: "text", text: 'Resource "plan": memo://2' },
+    { type: "image", mime_type: "image/png", data: "AAAA" },
+    { type: "audio", mime_type: "audio/wav", data: "BBBB" },
+    { type: "file", mime_type: "application/pdf", filename: "report.pdf", data: "CCCC" },
+    { type: "file", mime_type: "application/octet-stream", data: "DDDD" },
+    { type: "text", text: 'Content of an unknown kind: {"type":"video","data":"(4 characters left out)"}' },
+    { type: "text", text: "plain" },
+  ]);
+});
+
+test("structured content is the text only where there is no other", () => {
+  const structuredContent = { n: 1 };
+  expect(toReply({ structuredContent })).toMatchObject({ content: [{ text: '{"n":1}' }], data: { n: 1 } });
+  expect(toReply({ structuredContent, content: [{ type: "text", text: "one" }] })).toMatchObject({
+    content: [{ text: "one" }],
+    data: { n: 1 },
+  });
+  expect(toReply({ content: [], isError: true })).toMatchObject({ content: "", isError: true });
+});
+
+test("structured content that breaks its schema is an error that keeps the answer", async () => {
+  const outputSchema = { type: "object", properties: { n: { type: "number" } } };
+  const { call } = await openMock({
+    tools: [toolNamed("work", { outputSchema })],
+    onCall: ({ params }) => ({ structuredContent: params.arguments }),
+  });
+  expect(await call("s_work", { n: 1 })).toMatchObject({ isError: false });
+  expect(await call("s_work", { n: "x" })).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringMatching(/output schema.*must be number/) }, { text: '{"n":"x"}' }],
+  });
+});
