@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   plugins: [
     {
       name: "lua-as-text",
@@ -8,7 +8,8 @@ export default defineConfig({
     },
   ],
   test: {
-    include: ["test/**/*.test.ts"],
+    // The package's tests install it afresh from the registry, so `npm test` leaves them to `npm run test:package`.
+    include: mode === "package" ? ["test/package/*.test.ts"] : ["test/**/*.test.ts", "!test/package/**"],
     globalSetup: "test/support/global-setup.ts",
     setupFiles: "test/support/show-logs.ts",
     // Each file runs a fleet of processes of its own.
@@ -16,4 +17,4 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 90_000,
   },
-});
+}));

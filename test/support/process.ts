@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { EventEmitter } from "node:events";
+import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { tether } from "../../apps/cli/src/tether.ts";
@@ -123,6 +124,16 @@ export async function runToolyard(args: string[], options?: ProcessOptions) {
   const timer = setTimeout(() => command.destroy(), WAIT_LIMIT_MS);
   const { code } = await command.exited.finally(() => clearTimeout(timer));
   return { code, stdout: command.stdout, stderr: command.stderr };
+}
+
+/** A process that has ended, but that nobody has reaped, is not running. */
+export function isRunning(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return false;
+  }
 }
 
 /** The last lines of each process that has been alive since that time. */

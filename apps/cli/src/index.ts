@@ -1,3 +1,114 @@
-export async function main(_argv: string[]): Promise<void> {
-  throw new Error("The commands are not built yet.");
+import { readFileSync } from "node:fs";
+import { ToolyardError } from "@toolyard/core/domain";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { CommandFailure } from "./failure.ts";
+import { exit, printable } from "./terminal.ts";
+
+const CLIENT_HELP = "\nTOOLYARD_API_KEY is sent as the key, where the API has keys.";
+const SERVER_HELP =
+  "\nREDIS_URL overrides redis.url. SIGTERM or Ctrl-C drains, then exits 0; a second Ctrl-C ends it at once.";
+
+export async function main(argv: string[]): Promise<void> {
+  // A reader such as `head` may leave before we have finished.
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 141 : 1));
+  try {
+    await program().parseAsync(argv);
+  } catch (error) {
+    const isExplained = error instanceof CommandFailure || error instanceof ToolyardError;
+    console.error(isExplained ? printable(error.message) : error);
+    process.exitCode = 1;
+  }
+  await exit();
+}
+
+/** Each command's code is loaded only when it runs, so that no role pays for another's start-up. */
+function program(): Command {
+  const toolyard = new Command("toolyard")
+    .description("Runs the tool calls of LLM chats on a fleet of workers, durably, on Redis alone.")
+    .version(version())
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError("(add --help for usage)")
+    .option(
+      "-c, --config <file>",
+      "the config of dev, api and worker (default: $TOOLYARD_CONFIG, else ./toolyard.yaml)",
+    )
+    .addHelpText(
+      "after",
+      `\nTo begin, run "toolyard dev", and in another terminal:\n  toolyard chat '/calc {"expression":"1234*5678"}'`,
+    );
+
+  listening(toolyard.command("dev"))
+    .description("run an API, a worker and, unless one is configured, a private Redis")
+    .addHelpText("after", `\nThe private Redis keeps its data in .toolyard/.${SERVER_HELP}`)
+    .action(async (_, command) => (await import("./commands/dev.ts")).dev(command.optsWithGlobals()));
+
+  listening(toolyard.command("api"))
+    .description("run an API process, which serves HTTP and talks to the models")
+    .addHelpText("after", SERVER_HELP)
+    .action(async (_, command) => (await import("./commands/api.ts")).api(command.optsWithGlobals()));
+
+  toolyard
+    .command("worker")
+    .description("run a worker, which runs the tools")
+    .option("--pool <name>", "a pool to serve; repeat it for several (default: all)", (pool, pools: string[] = []) => [
+      ...pools,
+      pool,
+    ])
+    .option("--host <host>", "the address of its health and metrics routes", "127.0.0.1")
+    .option("--port <port>", "the port of those routes; 0 takes a free one (default: none)", port)
+    .addOption(new Option("--dev").hideHelp())
+    .addHelpText("after", SERVER_HELP)
+    .action(async (_, command) => (await import("./commands/worker.ts")).worker(command.optsWithGlobals()));
+
+  client(toolyard.command("chat"))
+    .description("send a chat, and show the text and each call as it runs")
+    .argument("<text...>", "the message; - reads it from stdin")
+    .option("-m, --model <name>", "the model to ask", "demo")
+    .option("--tools <list>", "the tools to offer: all, none, or names, groups and patterns with commas")
+    .addHelpText(
+      "after",
+      `The answer goes to stdout and the calls to stderr. Ctrl-C cancels the chat.\n\nExample:\n  toolyard chat '/calc {"expression":"1234*5678"}'`,
+    )
+    .action(async (words, options) => (await import("./commands/chat.ts")).chat(words, options));
+
+  client(toolyard.command("call"))
+    .description("call one tool, and print its result")
+    .argument("<name>", "the tool")
+    .argument("[json]", "its arguments, as a JSON object; - reads them from stdin", "{}")
+    .option("--json", "print the call's whole record")
+    .addHelpText(
+      "after",
+      `It exits 0 only if the call completed. Ctrl-C cancels the call.\n\nExample:\n  toolyard call calc '{"expression":"1234*5678"}'`,
+    )
+    .action(async (name, json, options) => (await import("./commands/call.ts")).call(name, json, options));
+
+  client(toolyard.command("tools"))
+    .description("list the tools, and any source that is down")
+    .option("--json", "print the whole list, with each tool's parameters")
+    .action(async (options) => (await import("./commands/tools.ts")).tools(options));
+
+  return toolyard;
+}
+
+function listening(command: Command): Command {
+  return command
+    .option("--host <host>", "the address to listen on", "127.0.0.1")
+    .option("--port <port>", "the port to listen on; 0 takes a free one", port, 8080)
+    .option("--no-auth", "listen beyond loopback although the config has no keys");
+}
+
+function client(command: Command): Command {
+  return command
+    .addOption(new Option("--url <url>", "the API").env("TOOLYARD_URL").default("http://127.0.0.1:8080"))
+    .addHelpText("after", CLIENT_HELP);
+}
+
+function port(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("Use a number from 0 to 65535.");
+  return Number(text);
+}
+
+/** This code runs from dist/, which is beside package.json. */
+function version(): string {
+  return JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8")).version;
 }

@@ -3,6 +3,7 @@ export * from "./dist-file.ts";
 export * from "./egress.ts";
 export * from "./fields.ts";
 export * from "./http-tools.ts";
+export * from "./load/load-config.ts";
 export * from "./mcp-servers.ts";
 export * from "./providers.ts";
 export * from "./schema.ts";

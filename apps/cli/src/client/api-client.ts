@@ -1,0 +1,65 @@
+import { messageOf } from "@toolyard/core/domain";
+import { CommandFailure } from "../failure.ts";
+
+/** The limit of a request that does not wait for a model or a tool. The API bounds those that do. */
+const QUICK_LIMIT_MS = 15_000;
+
+export interface ApiError {
+  message: string;
+  code?: string;
+}
+
+export class ApiClient {
+  readonly url: string;
+  readonly #key = process.env.TOOLYARD_API_KEY?.trim();
+
+  /** The URL may be the one that an OpenAI client is given, with `/v1` at its end. */
+  constructor(url: string) {
+    const whole = url.includes("://") ? url : `http://${url}`;
+    if (!/^https?:\/\/[^@?#]+$/.test(whole) || !URL.canParse(whole)) {
+      throw new CommandFailure("--url must look like http://127.0.0.1:8080, with no credentials or query.");
+    }
+    if (this.#key && !/^[!-~]+$/.test(this.#key)) {
+      throw new CommandFailure("TOOLYARD_API_KEY holds a space or another character that no key has.");
+    }
+    this.url = whole.replace(/(\/v1)?\/*$/, "");
+  }
+
+  /** A POST if there is a body, which is JSON text, and else a GET. Any answer but a success is thrown. */
+  async send(path: string, body?: string, signal = AbortSignal.timeout(QUICK_LIMIT_MS)): Promise<Response> {
+    const response = await fetch(this.url + path, {
+      method: body === undefined ? "GET" : "POST",
+      headers: {
+        ...(body !== undefined && { "content-type": "application/json" }),
+        ...(this.#key && { authorization: `Bearer ${this.#key}` }),
+      },
+      body,
+      signal,
+    }).catch((error: Error) => {
+      const reason = (error.cause as NodeJS.ErrnoException | undefined)?.code ?? messageOf(error.cause ?? error);
+      throw new CommandFailure(
+        `No answer from ${this.url} (${reason}). Start Toolyard with "toolyard dev", or give its address with --url.`,
+      );
+    });
+    if (!response.ok) throw await this.#refusal(response);
+    return response;
+  }
+
+  async json<Body>(path: string, body?: string, signal?: AbortSignal): Promise<Body> {
+    const response = await this.send(path, body, signal);
+    return (await response.json().catch(() => {
+      throw this.strangeAnswer(response);
+    })) as Body;
+  }
+
+  strangeAnswer({ status }: Response): CommandFailure {
+    return new CommandFailure(`${this.url} answered ${status}, and not as Toolyard does. Check --url.`);
+  }
+
+  async #refusal(response: Response): Promise<CommandFailure> {
+    const body = (await response.json().catch(() => undefined)) as { error?: ApiError } | undefined;
+    if (!body?.error?.message) return this.strangeAnswer(response);
+    const advice = response.status === 401 ? " This command takes its key from TOOLYARD_API_KEY." : "";
+    return new CommandFailure(body.error.message + advice);
+  }
+}

@@ -1,0 +1,19 @@
+import { startApi } from "@toolyard/api";
+import { loadConfig } from "@toolyard/core/config";
+import { createLogger } from "@toolyard/core/telemetry";
+import { serve } from "../serve.ts";
+import { stopRequested } from "../signals.ts";
+
+export interface ApiOptions {
+  config?: string;
+  host: string;
+  port: number;
+  auth: boolean;
+}
+
+export async function api({ config: file, host, port, auth }: ApiOptions): Promise<void> {
+  const stopping = stopRequested().then(() => ({}));
+  const config = await loadConfig({ file, role: "api" });
+  const log = await createLogger();
+  await serve(startApi({ config, log, host, port, noAuth: !auth }), { log, readyMessage: "api listening", stopping });
+}

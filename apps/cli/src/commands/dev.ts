@@ -1,0 +1,58 @@
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Config, loadConfig, type RedisConfig } from "@toolyard/core/config";
+import { createLogger, type Logger } from "@toolyard/core/telemetry";
+import { banner } from "../dev/banner.ts";
+import { startPrivateRedis } from "../dev/private-redis.ts";
+import { WorkerProcess } from "../dev/worker-process.ts";
+import { CommandFailure } from "../failure.ts";
+import { explainListenError, type Service } from "../serve.ts";
+import { stopRequested } from "../signals.ts";
+import type { ApiOptions } from "./api.ts";
+
+const CTRL_C_DRAIN_MS = 500;
+/** The API waits for the worker so that the first chat finds its tools, but a Redis that is down must not hold it up. */
+const WORKER_HEAD_START_MS = 10_000;
+
+export async function dev(options: ApiOptions): Promise<void> {
+  const config = await loadConfig({ file: options.config, role: "all", dev: true });
+  const log = await createLogger();
+  const dataFolder = isConfigured(config.redis) ? undefined : join(config.directory, ".toolyard");
+  const redis = dataFolder === undefined ? undefined : await startPrivateRedis(dataFolder);
+  if (redis) config.redis.url = redis.url;
+
+  const worker = new WorkerProcess({ configFile: options.config, redisUrl: redis?.url, log });
+  const redisLost = redis?.exited.then(() => Promise.reject(new CommandFailure("The private Redis has ended.")));
+  const ending = Promise.race([stopRequested(() => worker.kill()), worker.failed, ...(redisLost ? [redisLost] : [])]);
+  const unlessEnding = (step: Promise<unknown>): Promise<boolean> =>
+    Promise.race([ending.then(() => false), step.then(() => true)]);
+
+  let api: Service | undefined;
+  let drainMs = 0;
+  try {
+    const headStart = Promise.race([worker.ready, sleep(WORKER_HEAD_START_MS)]);
+    if (await unlessEnding(Promise.all([import("@toolyard/api"), headStart]))) {
+      api = await listen(config, log, options);
+      if (await unlessEnding(worker.ready)) console.error(banner(api.url as string, config, dataFolder));
+    }
+    drainMs = (await ending) === "SIGINT" ? CTRL_C_DRAIN_MS : config.limits.drain_ms;
+    log.info("stopping");
+  } finally {
+    // The worker goes first, so that the API is there to hand on the results of its last calls.
+    const drainEnd = Date.now() + drainMs;
+    await worker.stop(drainMs);
+    await api?.stop(Math.max(0, drainEnd - Date.now()));
+    await redis?.stop();
+  }
+}
+
+function isConfigured({ url, sentinels, tls, cluster }: RedisConfig): boolean {
+  return Boolean(url || sentinels || tls || cluster);
+}
+
+async function listen(config: Config, log: Logger, { host, port, auth }: ApiOptions): Promise<Service> {
+  const { startApi } = await import("@toolyard/api");
+  const api = await startApi({ config, log, host, port, noAuth: !auth }).catch(explainListenError);
+  log.info({ url: api.url }, "api listening");
+  return api;
+}

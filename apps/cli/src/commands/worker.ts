@@ -1,0 +1,25 @@
+import { loadConfig } from "@toolyard/core/config";
+import { createLogger } from "@toolyard/core/telemetry";
+import { startWorker } from "@toolyard/worker";
+import { ordersFromDev, reportReady } from "../dev/worker-link.ts";
+import { serve } from "../serve.ts";
+import { stopRequested } from "../signals.ts";
+
+export interface WorkerOptions {
+  config?: string;
+  pool?: string[];
+  host: string;
+  port?: number;
+  /** It is the child of `toolyard dev`. */
+  dev?: boolean;
+}
+
+export async function worker({ config: file, pool: pools, host, port, dev }: WorkerOptions): Promise<void> {
+  const signalled = stopRequested().then(() => ({}));
+  const stopping = dev ? Promise.race([signalled, ordersFromDev()]) : signalled;
+  const config = await loadConfig({ file, role: "worker", pools, dev });
+  const log = await createLogger();
+  const starting = startWorker({ config, log, pools, host, port });
+  if (dev) starting.then(reportReady, () => {});
+  await serve(starting, { log, readyMessage: "worker ready", stopping });
+}

@@ -1,0 +1,54 @@
+import type { Config } from "../schema.ts";
+import { type Problem, suggest } from "./problem.ts";
+
+export const REDIS_URL_ADVICE =
+  "must look like redis://HOST:PORT, rediss://HOST:PORT or unix:///path/to.sock. Percent-encode a password's special characters.";
+
+export function isRedisUrl(url: string): boolean {
+  return /^(rediss?:\/\/|unix:\/\/\/.)/.test(url) && URL.canParse(url);
+}
+
+/** What no single value shows. */
+export function crossCheck(config: Config): Problem[] {
+  return [...redisProblems(config), ...routeProblems(config), ...keyProblems(config), ...searchProblems(config)];
+}
+
+function* redisProblems({ redis }: Config): Iterable<Problem> {
+  if (redis.url !== undefined && !isRedisUrl(redis.url)) yield { path: ["redis", "url"], message: REDIS_URL_ADVICE };
+  if (redis.cluster && redis.sentinels) {
+    yield { path: ["redis", "cluster"], message: "does not go with sentinels. Remove one of them." };
+  }
+}
+
+function* routeProblems({ models, providers }: Config): Iterable<Problem> {
+  for (const [model, { routes }] of Object.entries(models)) {
+    for (const [index, route] of routes.entries()) {
+      const [provider = ""] = route.split("/");
+      if (Object.hasOwn(providers, provider)) continue;
+      const known = Object.keys(providers);
+      const advice = known.length > 0 ? suggest(provider, known) : 'Add it under "providers".';
+      yield {
+        path: ["models", model, "routes", index],
+        message: `a route is PROVIDER/MODEL, and there is no provider "${provider}". ${advice}`,
+      };
+    }
+  }
+}
+
+function* keyProblems({ keys }: Config): Iterable<Problem> {
+  const firstUse = new Map<string, number>();
+  for (const [index, { key }] of keys.entries()) {
+    const path = ["keys", index, "key"];
+    if (firstUse.has(key)) yield { path, message: `is the same as keys[${firstUse.get(key)}].key. Give each its own.` };
+    else firstUse.set(key, index);
+    if (!/^[!-~]+$/.test(key)) {
+      yield { path, message: "cannot be sent as a bearer token. Use ASCII, with no space or line break." };
+    }
+  }
+}
+
+function* searchProblems({ builtin, web_search }: Config): Iterable<Problem> {
+  const index = builtin.indexOf("web_search");
+  if (index < 0 || web_search) return;
+  yield { path: ["builtin", index], message: 'web_search needs a search service. Add the section "web_search".' };
+}

@@ -1,0 +1,169 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+import {
+  type Document,
+  type ErrorCode,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+} from "yaml";
+import { isJsonObject, type JsonObject, messageOf, ToolyardError } from "../../domain/index.ts";
+import { formatPath, type Path, type Problem } from "./problem.ts";
+
+const USUAL_NAMES = ["toolyard.yaml", "toolyard.yml", "toolyard.json"];
+const TEXT_COLLECTIONS = ["args", "env", "headers", "query"];
+const MAX_PROBLEMS_SHOWN = 20;
+
+/** The parser's own messages quote the text, which may be a secret. */
+const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
+  BAD_DQ_ESCAPE: "a backslash in double quotes starts an escape. Double it, or use single quotes.",
+  BAD_INDENT: "the indentation is off, or a bracket above is not closed.",
+  BAD_SCALAR_START: "a value cannot start with this character. Put it in quotes.",
+  BLOCK_AS_IMPLICIT_KEY: 'the indentation is off, or a value holds ": " and needs quotes.',
+  DUPLICATE_KEY: "this key is given twice. Remove one.",
+  MISSING_CHAR: "a quote, bracket, comma or colon is missing here or just above.",
+  MULTIPLE_DOCS: "a second YAML document starts here. Keep one.",
+  TAB_AS_INDENT: "YAML is indented with spaces. Replace the tabs.",
+  TAG_RESOLVE_FAILED: "a value that starts with ! is read as a tag. Put it in quotes.",
+};
+
+export function findConfigFile(given: string | undefined, cwd: string): string | undefined {
+  return given || USUAL_NAMES.find((name) => existsSync(resolve(cwd, name)));
+}
+
+/** A parsed config file, which can tell the line of anything in it. */
+export class ConfigFile {
+  readonly directory: string;
+  readonly #name: string;
+  readonly #text: string;
+  readonly #lines = new LineCounter();
+  readonly #document: Document;
+
+  static async read(name: string, cwd: string): Promise<ConfigFile> {
+    const path = resolve(cwd, name);
+    const bytes = await readFile(path).catch((cause: NodeJS.ErrnoException) => {
+      const reason = { ENOENT: "there is no such file", EISDIR: "it is a folder" }[cause.code ?? ""];
+      throw new ToolyardError("invalid_config", `Cannot read the config ${path}: ${reason ?? messageOf(cause)}.`, {
+        cause,
+      });
+    });
+    return new ConfigFile(name, dirname(path), decode(name, bytes));
+  }
+
+  constructor(name: string, directory: string, text: string) {
+    this.directory = directory;
+    this.#name = name;
+    this.#text = text.replace(/\r\n?/g, "\n");
+    this.#document = parseDocument(this.#text, { lineCounter: this.#lines, merge: true, logLevel: "error" });
+  }
+
+  values(): JsonObject {
+    this.#checkAliases();
+    this.#checkSyntax();
+    keepSpellings(this.#document);
+    let values: unknown;
+    try {
+      values = this.#document.toJS() ?? {};
+    } catch (error) {
+      throw this.#refusalAt(0, `${messageOf(error)}.`);
+    }
+    if (!isJsonObject(values)) throw this.#refusalAt(0, 'a config is a map of sections, such as "providers:".');
+    return values;
+  }
+
+  refusal(problems: Problem[]): ToolyardError {
+    const lines = problems
+      .map((problem) => ({ ...problem, offset: this.#offsetOf(problem.path) }))
+      .sort((a, b) => a.offset - b.offset)
+      .map(
+        ({ offset, path, message }) =>
+          `${this.#place(offset)}: ${path.length ? `${formatPath(path)}: ` : ""}${message}`,
+      );
+    const hidden = lines.splice(MAX_PROBLEMS_SHOWN).length;
+    return new ToolyardError("invalid_config", [...lines, ...(hidden ? [`and ${hidden} more.`] : [])].join("\n"));
+  }
+
+  #checkSyntax(): void {
+    const { errors, warnings } = this.#document;
+    const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
+    if (error) {
+      const [offset] = error.pos;
+      const advice = this.#text.startsWith("${", offset - 1)
+        ? 'inside { } or [ ] a variable needs quotes: "${NAME}".'
+        : (SYNTAX_ADVICE[error.code] ?? "this is not valid YAML or JSON. Check the indentation, quotes and brackets.");
+      throw this.#refusalAt(offset, advice);
+    }
+  }
+
+  #checkAliases(): void {
+    visit(this.#document, {
+      Alias: (_key, alias, ancestors) => {
+        const target = alias.resolve(this.#document);
+        if (target && !ancestors.includes(target)) return;
+        const advice = target
+          ? "an alias cannot be inside its own anchor."
+          : "a value that starts with * is read as an alias. Put it in quotes.";
+        throw this.#refusalAt(alias.range?.[0] ?? 0, advice);
+      },
+    });
+  }
+
+  /** Goes as far down the path as the file does. */
+  #offsetOf([section, ...rest]: Path): number {
+    const isPasted = section === "mcp_servers" && this.#document.hasIn(["mcpServers", rest[0]]);
+    let place = { node: this.#document.contents as unknown, offset: 0 };
+    for (const key of [isPasted ? "mcpServers" : section, ...rest]) {
+      const child = childOf(isAlias(place.node) ? place.node.resolve(this.#document) : place.node, key);
+      if (!child) break;
+      place = child;
+    }
+    return place.offset;
+  }
+
+  #refusalAt(offset: number, message: string): ToolyardError {
+    return new ToolyardError("invalid_config", `${this.#place(offset)}: ${message}`);
+  }
+
+  #place(offset: number): string {
+    const { line, col } = this.#lines.linePos(offset);
+    return this.#text ? `${this.#name}:${line}:${col}` : this.#name;
+  }
+}
+
+/** What an entry puts in a command line, an environment or a request is text, and `1.10` must not become `1.1`. */
+function keepSpellings(document: Document): void {
+  visit(document, {
+    Pair(_key, { key, value }, ancestors) {
+      const isKeyOfEntry = ancestors.filter(isCollection).length === 3;
+      if (!isKeyOfEntry || !TEXT_COLLECTIONS.includes(String(key)) || !isCollection(value)) return;
+      for (const item of value.items) {
+        const scalar = isPair(item) ? item.value : item;
+        if (isScalar(scalar) && ["number", "boolean"].includes(typeof scalar.value)) scalar.value = scalar.source;
+      }
+    },
+  });
+}
+
+function childOf(parent: unknown, key: unknown): { node: unknown; offset: number } | undefined {
+  const pair = isMap(parent) ? parent.items.find((item) => String(item.key) === String(key)) : undefined;
+  const start = isSeq(parent) ? parent.items[Number(key)] : pair?.key;
+  return isNode(start) ? { node: pair ? pair.value : start, offset: start.range?.[0] ?? 0 } : undefined;
+}
+
+/** Windows tools write UTF-16 or UTF-8 with a byte order mark, which the decoder drops. */
+function decode(name: string, bytes: Buffer): string {
+  const utf16 = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)];
+  try {
+    return new TextDecoder(utf16 ?? "utf-8", { fatal: true }).decode(bytes);
+  } catch (cause) {
+    throw new ToolyardError("invalid_config", `${name}: this is not UTF-8 text. Save it as UTF-8.`, { cause });
+  }
+}

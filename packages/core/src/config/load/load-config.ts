@@ -1,0 +1,134 @@
+import { resolve } from "node:path";
+import { isJsonObject, type JsonObject, ToolyardError } from "../../domain/index.ts";
+import type { Config } from "../schema.ts";
+import { crossCheck, isRedisUrl, REDIS_URL_ADVICE } from "./cross-checks.ts";
+import { devDefaults, withDemoProvider } from "./dev-defaults.ts";
+import { checkSchema, type SchemaProblem } from "./explain.ts";
+import { ConfigFile, findConfigFile } from "./file.ts";
+import { isWithin, type Path, type Problem, suggest, valueAt } from "./problem.ts";
+import { poolNames, type Role, sourceOrder, unusedParts, without } from "./scope.ts";
+import { type Environment, fillVariables, type Reference } from "./variables.ts";
+
+export interface LoadOptions {
+  /** Else `TOOLYARD_CONFIG`, else toolyard.yaml in `cwd`, else the defaults. */
+  file?: string;
+  /** What this role does not use comes back empty, and its variables need not be set. */
+  role: Role;
+  /** The pools that a worker serves; all, unless given. */
+  pools?: readonly string[];
+  /** Adds the `demo` provider, and with no file the other defaults of `toolyard dev`. */
+  dev?: boolean;
+  env?: Environment;
+  cwd?: string;
+}
+
+/** Throws `invalid_config`, with one line for each problem. */
+export async function loadConfig(options: LoadOptions): Promise<Config> {
+  const { role, pools, dev = false, env = process.env, cwd = process.cwd() } = options;
+  const name = findConfigFile(options.file || env.TOOLYARD_CONFIG, cwd);
+  const file = name ? await ConfigFile.read(name, cwd) : new ConfigFile("The default config", cwd, "");
+  const written = !name && dev ? devDefaults(env) : sectionsOf(file);
+  const { values, references } = fillVariables(withRedisUrl(dev ? withDemoProvider(written) : written, env), env);
+
+  const unused = unusedParts(values, role, pools);
+  const problems = checkWhole({ values, references, unused });
+  if (problems.length > 0) throw file.refusal(problems);
+  checkPools(pools ?? [], poolNames(values));
+
+  const used = checkSchema(without(values, unused));
+  if (!used.config) throw file.refusal(used.problems);
+  const config = { ...used.config, directory: file.directory, sourceOrder: sourceOrder(values, file.directory) };
+  const conflicts = crossCheck(config);
+  if (conflicts.length > 0) throw file.refusal(conflicts);
+  resolvePaths(config);
+  return config;
+}
+
+/** A section with nothing under it is absent, and `x-` sections only hold YAML anchors. */
+function sectionsOf(file: ConfigFile): JsonObject {
+  const sections = Object.entries(file.values()).filter(([key, value]) => value !== null && !key.startsWith("x-"));
+  const { mcpServers: pasted, ...values } = Object.fromEntries(sections);
+  const { mcp_servers: own = {} } = values;
+  if (pasted === undefined || !isJsonObject(own)) return values;
+  if (!isJsonObject(pasted))
+    throw file.refusal([{ path: ["mcpServers"], message: "must be a map of servers by name." }]);
+  const twice = Object.keys(pasted).filter((server) => Object.hasOwn(own, server));
+  if (twice.length > 0) {
+    throw file.refusal(
+      twice.map((server) => ({
+        path: ["mcpServers", server],
+        message: "is under mcp_servers too. Remove or rename one.",
+      })),
+    );
+  }
+  const inFileOrder = sections.filter(([key]) => key === "mcp_servers" || key === "mcpServers");
+  return { ...values, mcp_servers: Object.assign({}, ...inFileOrder.map(([, servers]) => servers)) };
+}
+
+function withRedisUrl(values: JsonObject, env: Environment): JsonObject {
+  const { redis = {} } = values;
+  if (!env.REDIS_URL || !isJsonObject(redis)) return values;
+  if (!isRedisUrl(env.REDIS_URL)) throw new ToolyardError("invalid_config", `REDIS_URL ${REDIS_URL_ADVICE}`);
+  return { ...values, redis: { ...redis, url: "${REDIS_URL}" } };
+}
+
+interface Draft {
+  values: JsonObject;
+  references: Reference[];
+  unused: Path[];
+}
+
+/** Checks unused parts too, so that a typo stops the first process to read it, whichever role that has. */
+function checkWhole(draft: Draft): Problem[] {
+  const isUsed = ({ path }: Reference): boolean => !draft.unused.some((part) => isWithin(path, part));
+  const unknowable = draft.references.filter((reference) => reference.failure || !isUsed(reference));
+  const failures = draft.references
+    .filter(isUsed)
+    .flatMap(({ path, failure }) => (failure ? [{ path, message: failure }] : []));
+
+  let { problems } = checkSchema(draft.values);
+  while (problems.filter((problem) => convert(draft, problem)).length > 0) ({ problems } = checkSchema(draft.values));
+
+  const certain = problems.filter(
+    ({ path, isUnknownKey }) => isUnknownKey || !unknowable.some((reference) => isWithin(reference.path, path)),
+  );
+  return [...failures, ...certain.map((problem) => namingItsVariable(problem, draft.references))];
+}
+
+/** A variable is always text. Where it stands alone for a number or boolean, this makes it one, and answers true. */
+function convert({ values, references }: Draft, { path, expected }: SchemaProblem): boolean {
+  const value = valueAt(values, path);
+  const isWhole = references.some((reference) => reference.whole && isWithin(path, reference.path));
+  if (!isWhole || typeof value !== "string") return false;
+  const text = value.trim().toLowerCase();
+  const isBoolean = expected === "boolean" && /^(true|false)$/.test(text);
+  const isNumber = expected === "number" && /^-?\d+(\.\d+)?$/.test(text);
+  if (!isBoolean && !isNumber) return false;
+  const parent = valueAt(values, path.slice(0, -1)) as object;
+  return Reflect.set(parent, path.at(-1) as PropertyKey, isBoolean ? text === "true" : Number(text));
+}
+
+function namingItsVariable(problem: SchemaProblem, references: Reference[]): Problem {
+  const variable = references.find(({ path }) => isWithin(problem.path, path))?.whole;
+  return variable && !problem.isUnknownKey
+    ? { ...problem, message: `${problem.message} Its value comes from ${variable}.` }
+    : problem;
+}
+
+function checkPools(asked: readonly string[], known: string[]): void {
+  const unknown = asked.find((pool) => !known.includes(pool));
+  if (unknown === undefined) return;
+  throw new ToolyardError(
+    "invalid_config",
+    `No source in the config has the pool "${unknown}". ${suggest(unknown, known)}`,
+  );
+}
+
+function resolvePaths({ directory, modules, extensions, redis, mcp_servers }: Config): void {
+  for (const entry of [...modules, ...extensions]) entry.path = resolve(directory, entry.path);
+  if (redis.tls?.ca_file) redis.tls.ca_file = resolve(directory, redis.tls.ca_file);
+  for (const server of Object.values(mcp_servers)) {
+    server.cwd &&= resolve(directory, server.cwd);
+    server.env_file &&= resolve(directory, server.env_file);
+  }
+}
