@@ -217,6 +217,8 @@ describe("refusals", () => {
     ["redis: { url: '${env:URL}' }", /:1:10: .*a literal \$\{ as \$\$\{/],
     ["tools:\n  *_write: {}", /:2:3: .*Put it in quotes/],
     ["x-a: &a [*a]", /:1:10: .*its own anchor/],
+    ["redis:\n  prefix:\u00a0a\n  cluster: true", /:2:3: .*no-break space/],
+    ['// mine\n{\n  "redis": {}\n}', /:1:1: a comment starts with #/],
     ["- a", /:1:1: a config is a map/],
     [Buffer.from("# caf\xe9\n", "latin1"), /Save it as UTF-8/],
   ])("places and explains %j", async (text, expected) => {

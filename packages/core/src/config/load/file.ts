@@ -3,7 +3,6 @@ import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import {
   type Document,
-  type ErrorCode,
   isAlias,
   isCollection,
   isMap,
@@ -17,23 +16,11 @@ import {
 } from "yaml";
 import { isJsonObject, type JsonObject, messageOf, ToolyardError } from "../../domain/index.ts";
 import { formatPath, type Path, type Problem } from "./problem.ts";
+import { syntaxAdvice } from "./syntax-advice.ts";
 
 const USUAL_NAMES = ["toolyard.yaml", "toolyard.yml", "toolyard.json"];
 const TEXT_COLLECTIONS = ["args", "env", "headers", "query"];
 const MAX_PROBLEMS_SHOWN = 20;
-
-/** The parser's own messages quote the text, which may be a secret. */
-const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
-  BAD_DQ_ESCAPE: "a backslash in double quotes starts an escape. Double it, or use single quotes.",
-  BAD_INDENT: "the indentation is off, or a bracket above is not closed.",
-  BAD_SCALAR_START: "a value cannot start with this character. Put it in quotes.",
-  BLOCK_AS_IMPLICIT_KEY: 'the indentation is off, or a value holds ": " and needs quotes.',
-  DUPLICATE_KEY: "this key is given twice. Remove one.",
-  MISSING_CHAR: "a quote, bracket, comma or colon is missing here or just above.",
-  MULTIPLE_DOCS: "a second YAML document starts here. Keep one.",
-  TAB_AS_INDENT: "YAML is indented with spaces. Replace the tabs.",
-  TAG_RESOLVE_FAILED: "a value that starts with ! is read as a tag. Put it in quotes.",
-};
 
 export function findConfigFile(given: string | undefined, cwd: string): string | undefined {
   return given || USUAL_NAMES.find((name) => existsSync(resolve(cwd, name)));
@@ -96,10 +83,7 @@ export class ConfigFile {
     const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
     if (error) {
       const [offset] = error.pos;
-      const advice = this.#text.startsWith("${", offset - 1)
-        ? 'inside { } or [ ] a variable needs quotes: "${NAME}".'
-        : (SYNTAX_ADVICE[error.code] ?? "this is not valid YAML or JSON. Check the indentation, quotes and brackets.");
-      throw this.#refusalAt(offset, advice);
+      throw this.#refusalAt(offset, syntaxAdvice(error.code, this.#text, offset));
     }
   }
 
