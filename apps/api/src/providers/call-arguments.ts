@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isJsonObject, type JsonObject, TOOL_NAME, type ToolCall } from "@toolyard/core/domain";
+import { isJsonObject, type JsonObject, TOOL_NAME } from "@toolyard/core/domain";
 
 export function parseObject(text: string): JsonObject | undefined {
   try {
@@ -43,11 +43,4 @@ function splitObjects(text: string): string[] {
 /** Providers refuse a history that holds a name which no tool could have, although their own model made it up. */
 export function replayableName(name: string): string {
   return TOOL_NAME.test(name) ? name : name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
-}
-
-/** Some servers report `tool_calls` for a reply that hit its limit, and hand over `{}` for what was cut. */
-export function looksCutOff(calls: ToolCall[], outputTokens: number, limit: unknown): boolean {
-  const last = calls.at(-1)?.function.arguments;
-  if (last === undefined || typeof limit !== "number" || outputTokens < limit) return false;
-  return last === "{}" || !parseObject(last);
 }

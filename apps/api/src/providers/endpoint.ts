@@ -98,8 +98,8 @@ class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onResponseError(_: unknown, error: Error): void {
+    const what = this.controller ? "dropped the connection" : "could not be reached";
     this.controller = undefined;
-    const what = this.bytes === 0 ? "could not be reached" : "dropped the connection mid-reply";
     // A refusal on every address of a host is an AggregateError with no message.
     const cause = error.message || ("code" in error ? String(error.code) : messageOf(error));
     this.lose(new ProviderFailure("transient", `${what} (${cause})`));

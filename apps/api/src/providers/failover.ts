@@ -48,7 +48,7 @@ export async function askRoutes(
       } catch (failure) {
         options.signal.throwIfAborted();
         if (!(failure instanceof ProviderFailure)) throw failure;
-        if (failure.kind === "rejected") throw rejection({ route, failure });
+        if (failure.kind === "rejected") throw rejection({ route, failure }, failed);
         log.warn({ provider: upstream.name, model, attempt }, describe({ route, failure }));
         if (sink.used && !options.mayReset) throw exhaustion([...failed, { route, failure }]);
 
@@ -82,16 +82,23 @@ function describe({ route: { upstream, model }, failure }: FailedRoute): string 
   return `Provider "${upstream.name}" (model ${model}) ${cause}`;
 }
 
-function rejection(failed: FailedRoute): ToolyardError {
+function rejection(failed: FailedRoute, earlier: FailedRoute[] = []): ToolyardError {
   const { status = 400, ...words } = failed.failure.details;
   const [code, type, param] = [words.code, words.type, words.param].map(
     (word) => word && failed.route.upstream.redact(word).slice(0, 200),
   );
-  return new ToolyardError("provider_rejected", describe(failed), { param, upstream: { status, code, type } });
+  return new ToolyardError("provider_rejected", story([...earlier, failed]), {
+    param,
+    upstream: { status, code, type },
+  });
 }
 
 function exhaustion(failed: FailedRoute[]): ToolyardError {
-  return new ToolyardError("provider_failed", failed.map(describe).join("; then "));
+  return new ToolyardError("provider_failed", story(failed));
+}
+
+function story(failed: FailedRoute[]): string {
+  return failed.map(describe).join(" | ");
 }
 
 /** Knows whether the current attempt has given out anything. */

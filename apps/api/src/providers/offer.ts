@@ -24,7 +24,7 @@ const NO_PARAMETERS: JsonObject = { type: "object", properties: {} };
 export function offerWriter(format: ToolFormat, log: Logger): WriteOffer {
   const warned = new WeakSet<JsonObject>();
   return (tools) =>
-    tools.flatMap(({ name, description, parameters = NO_PARAMETERS, clientEntry }): JsonObject | [] => {
+    tools.flatMap<JsonObject>(({ name, description, parameters = NO_PARAMETERS, clientEntry }) => {
       if (clientEntry) return format.clients(clientEntry);
       const adapted = adaptSchema(parameters, format.dialect);
       if (adapted) {

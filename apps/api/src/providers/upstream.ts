@@ -1,12 +1,12 @@
 import type { ProviderConfig, RemoteProviderConfig } from "@toolyard/core/config";
 import type { Logger } from "@toolyard/core/telemetry";
 import type { Dispatcher } from "undici";
+import { anthropicProvider } from "./anthropic/index.ts";
 import { demoProvider } from "./demo.ts";
 import type { Upstream } from "./failover.ts";
 import { openAiProvider } from "./openai/index.ts";
 import type { Provider } from "./provider.ts";
 
-const ADAPTERS = { openai: openAiProvider };
 const SECRET_NAME = /auth|key|token|secret|password|cookie|sig|code/i;
 /** Local servers are given keys such as "x", which would blot out half of a message. */
 const MIN_SECRET_LENGTH = 6;
@@ -14,8 +14,7 @@ const MIN_SECRET_LENGTH = 6;
 export function createUpstream(name: string, config: ProviderConfig, dispatcher: Dispatcher, log: Logger): Upstream {
   if (config.type === "demo") return { name, provider: demoProvider, retries: 0, redact: (text) => text };
   const host = { name, dispatcher, log: log.child({ provider: name }) };
-  if (config.type !== "openai") throw new Error(`No adapter for the provider type ${config.type}`);
-  const adapter = ADAPTERS.openai(config, host);
+  const adapter = config.type === "openai" ? openAiProvider(config, host) : anthropicProvider(config, host);
   const secrets = secretsOf(config);
   return {
     name,

@@ -20,8 +20,14 @@ const NOT_REPLAYED = new Set([...CLIENT_FIELDS, ...REASONING_FIELDS]);
 /** Gemini refuses an unsigned call, and documents this signature for one that another model made. */
 const FOREIGN_SIGNATURE = { google: { thought_signature: "skip_thought_signature_validator" } };
 
+/** Mistral refuses a user message straight after a result, which is how a cancelled chat goes on. */
+const BRIDGE = { role: "assistant", content: "Noted." };
+
 export function writeHistory(messages: Message[], provider: string, dialect: Dialect): JsonObject[] {
-  return withCallIds(messages, ID_FORMATS[dialect.call_ids]).map((message) => {
+  return withCallIds(messages, ID_FORMATS[dialect.call_ids]).flatMap<JsonObject>((message, at) => {
+    if (dialect.profile === "mistral" && message.role === "user" && messages[at - 1]?.role === "tool") {
+      return [BRIDGE, message];
+    }
     if (message.role === "assistant") return writeAssistant(message, provider, dialect);
     if (message.role === "tool") return without(message, NOT_REPLAYED);
     return message.role === "developer" && !dialect.developer_role ? { ...message, role: "system" } : message;
@@ -46,7 +52,7 @@ function writeAssistant(message: AssistantMessage, provider: string, dialect: Di
   if (typeof own.thinking === "string" && dialect.reasoning_replay !== "never") {
     written.content = withThinkingPart(own.thinking, message.content);
   }
-  if (calls && dialect.reasoning_replay === "always") {
+  if (dialect.reasoning_replay === "always") {
     written.reasoning_content ??= message.provider_fields ? "" : (message.reasoning_content ?? "");
   }
   if (calls?.[0] && dialect.profile === "gemini") calls[0].extra_content ??= FOREIGN_SIGNATURE;

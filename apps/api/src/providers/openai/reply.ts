@@ -1,16 +1,12 @@
 import { isJsonObject, type JsonObject, type Usage } from "@toolyard/core/domain";
 import type { ReplyReader } from "../body-decoder.ts";
-import { looksCutOff, parseObject } from "../call-arguments.ts";
 import { failureOfFrame, interrupted, ProviderFailure } from "../failure.ts";
 import type { ModelReply, ReplySink } from "../provider.ts";
+import { finishReasonOf, readStop, type Stop } from "../stop-reason.ts";
 import { CallAssembler } from "./call-assembler.ts";
 import { gatherFields, REASONING_TEXT_FIELDS } from "./extra-fields.ts";
 
 const KNOWN_FIELDS = new Set(["role", "content", "tool_calls", "index"]);
-
-const TRUNCATED = /length|max_.*tokens|token_limit|context_window/i;
-const FILTERED = /filter|safety|recitation|blocklist|prohibited|spii|sensitive|refusal|guardrail/i;
-const FAILED = /error|fail|abort|cancel|time_?out|insufficient|malformed|overload/i;
 
 export interface ChunkReaderOptions {
   provider: string;
@@ -30,7 +26,7 @@ export class ChunkReader implements ReplyReader {
   private fields: JsonObject | undefined;
   private logprobs: JsonObject | undefined;
   private usage: JsonObject = {};
-  private reason = "";
+  private stop: Stop | undefined;
   private sawChoice = false;
 
   constructor(sink: ReplySink, options: ChunkReaderOptions) {
@@ -39,7 +35,7 @@ export class ChunkReader implements ReplyReader {
   }
 
   get stopped(): boolean {
-    return this.reason !== "";
+    return this.stop !== undefined;
   }
 
   event(chunk: JsonObject): boolean {
@@ -53,7 +49,7 @@ export class ChunkReader implements ReplyReader {
     if (isJsonObject(delta)) this.readDelta(delta);
     if (isJsonObject(choice.logprobs)) this.logprobs = gatherFields(this.logprobs, choice.logprobs);
     if (isJsonObject(choice.usage)) this.usage = choice.usage;
-    if (typeof choice.finish_reason === "string") this.readReason(choice.finish_reason);
+    this.stop = readStop(choice.finish_reason, this.stop);
     return false;
   }
 
@@ -67,31 +63,26 @@ export class ChunkReader implements ReplyReader {
       message.tool_calls = message.tool_calls.filter(isJsonObject).map((call, index) => ({ ...call, index }));
     }
     this.event({ usage: body.usage, choices: [{ ...choice, delta: message }] });
-    this.reason ||= "stop";
+    this.stop ??= "natural";
   }
 
   finish(marked: boolean): ModelReply {
+    const { provider, tokenLimit, requireEndMarker } = this.options;
+    if (!this.stop && !(this.sawChoice && (marked || !requireEndMarker))) throw interrupted();
     const { calls, fields: callFields } = this.calls.finish();
-    if (!this.stopped) {
-      const mayEnd = this.sawChoice && (marked || !this.options.requireEndMarker);
-      if (!mayEnd || !calls.every((call) => parseObject(call.function.arguments))) throw interrupted();
-    }
     const { refusal, annotations, ...fields } = this.fields ?? {};
     const message: ModelReply["message"] = { role: "assistant", content: this.text || null };
     if (calls.length > 0) message.tool_calls = calls;
     if (refusal) message.refusal = refusal;
     if (Array.isArray(annotations) && annotations.length > 0) message.annotations = annotations;
     if (callFields || this.thinking || Object.keys(fields).length > 0) {
-      const { provider } = this.options;
       message.provider_fields = { provider, message: fields, calls: callFields, thinking: this.thinking || undefined };
     }
 
     const usage = usageOf(this.usage);
-    const cutOff = TRUNCATED.test(this.reason) || looksCutOff(calls, usage.completion_tokens, this.options.tokenLimit);
-    const natural = calls.length > 0 ? "tool_calls" : "stop";
     return {
       message,
-      finishReason: FILTERED.test(this.reason) ? "content_filter" : cutOff ? "length" : natural,
+      finishReason: finishReasonOf({ stop: this.stop, calls, outputTokens: usage.completion_tokens, tokenLimit }),
       reasoning: this.reasoning || undefined,
       usage,
       choiceFields: this.logprobs && { logprobs: { content: null, refusal: null, ...this.logprobs } },
@@ -114,12 +105,6 @@ export class ChunkReader implements ReplyReader {
       ? part.thinking.filter(isJsonObject).map(({ text }) => text)
       : [part.thinking];
     for (const text of texts) if (this.addReasoning(text)) this.thinking += text;
-  }
-
-  private readReason(reason: string): void {
-    if (FAILED.test(reason)) throw new ProviderFailure("transient", `gave up mid-reply (finish_reason "${reason}")`);
-    // A closing "stop" must not hide an earlier cut.
-    if (reason && !TRUNCATED.test(this.reason) && !FILTERED.test(this.reason)) this.reason = reason;
   }
 
   private addText(text: unknown): void {

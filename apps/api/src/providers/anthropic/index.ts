@@ -1,0 +1,24 @@
+import type { AnthropicConfig } from "@toolyard/core/config";
+import { endpoint } from "../endpoint.ts";
+import { offerWriter } from "../offer.ts";
+import type { AdapterHost, Provider } from "../provider.ts";
+import { writeHistory } from "./history.ts";
+import { writeBody } from "./parameters.ts";
+import { MessageReader } from "./reply.ts";
+import { TOOL_FORMAT } from "./tools.ts";
+
+/** Speaks Anthropic's Messages API. */
+export function anthropicProvider(config: AnthropicConfig, { name, dispatcher, log }: AdapterHost): Provider {
+  const headers = { "anthropic-version": "2023-06-01", ...(config.api_key && { "x-api-key": config.api_key }) };
+  const post = endpoint(dispatcher, config, { path: "/v1/messages", headers });
+  const writeOffer = offerWriter(TOOL_FORMAT, log);
+
+  return {
+    async reply(model, request, sink, signal) {
+      const tools = writeOffer(request.tools);
+      const history = writeHistory(request.messages, { provider: name, hasTools: tools.length > 0 });
+      const body = writeBody(request.parameters, { model, history, tools, defaultMaxTokens: config.max_tokens });
+      return post(body, new MessageReader(sink, { provider: name, tokenLimit: body.max_tokens }), signal);
+    },
+  };
+}
