@@ -49,3 +49,13 @@ test("structured content that breaks its schema is an error that keeps the answe
     content: [{ text: expect.stringMatching(/output schema.*must be number/) }, { text: '{"n":"x"}' }],
   });
 });
+
+test("an output schema whose pattern never ends is given up, and the answer stands", async () => {
+  const outputSchema = { type: "object", properties: { s: { type: "string", pattern: "^(a+)+$" } } };
+  const { call, logs } = await openMock({
+    tools: [toolNamed("work", { outputSchema })],
+    onCall: () => ({ structuredContent: { s: `${"a".repeat(50)}!` } }),
+  });
+  expect(await call("s_work")).toMatchObject({ isError: false });
+  expect(logs).toContainEqual(expect.objectContaining({ msg: expect.stringContaining("ms to apply") }));
+});

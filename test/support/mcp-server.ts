@@ -30,7 +30,6 @@ export interface McpServerOptions {
   /** Whether it offers the stream that carries notifications. */
   announces?: boolean;
   legacySse?: boolean;
-  port?: number;
 }
 
 export async function startMcpServer(options: McpServerOptions = {}) {
@@ -87,7 +86,7 @@ export async function startMcpServer(options: McpServerOptions = {}) {
   const http = await startHttpServer(async (request, response) => {
     await options.before?.(request, response);
     return response.headersSent ? undefined : (legacySse ? overSse : overHttp)(request, response);
-  }, options.port);
+  });
 
   return Object.assign(state, {
     http,

@@ -9,6 +9,7 @@ import { type OutputCheck, toReply } from "./reply.ts";
 import { StdioConnection } from "./stdio-connection.ts";
 
 const MAX_WARNINGS = 50;
+const CALLER_STATUSES = new Set([401, 403, 429]);
 
 /** One MCP server in our terms. This module and those below it load the SDK. */
 export class McpServer {
@@ -40,8 +41,7 @@ export class McpServer {
     const { remoteName: name, parameters: inputSchema } = tool.declaration;
     const result = await this.#connection.callTool({ name, inputSchema }, args, call).catch((error) => {
       if (error instanceof ToolFailure) throw error;
-      // Anything but a cancel may mean that the server is down, hangs, or no longer has the tool.
-      if (!call.signal.aborted || Date.now() >= call.deadline) this.#options.onStale();
+      if (castsDoubt(error, call)) this.#options.onStale();
       throw call.signal.aborted ? call.signal.reason : callFailure(this.#name, error);
     });
     return toReply(result, this.#outputCheck(tool));
@@ -60,4 +60,10 @@ export class McpServer {
     this.#outputChecks.set(tool, check);
     return check;
   }
+}
+
+/** Whether a failed call may mean that the server is down, hangs, or no longer has the tool. */
+function castsDoubt(error: unknown, call: RunningCall): boolean {
+  if (call.signal.aborted) return Date.now() >= call.deadline;
+  return !CALLER_STATUSES.has(faultOf(error).details.status ?? 0);
 }
