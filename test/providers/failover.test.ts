@@ -149,6 +149,16 @@ describe("time-outs and limits", () => {
     expect(await bench.first.requests[0].closed).toBe(true);
   });
 
+  test("close() ends the requests in flight, and later ones fail at once", async () => {
+    bench.first.script(() => ({ hold: true }));
+    const models = bench.open({ providers: { first: { ...bench.first.provider, retries: 0 } } });
+    const failure = failureOf(ask(models.resolve("m")));
+    const request = await bench.first.waitForRequest();
+    await models.close();
+    expect([await request.closed, (await failure).code]).toEqual([true, "provider_failed"]);
+    expect(await failureOf(ask(models.resolve("m")))).toMatchObject({ code: "provider_failed" });
+  });
+
   test("requests share a connection, and leave no listener on their signal", async () => {
     const server = await startModelServer();
     const model = bench.model({ base_url: server.url });

@@ -77,6 +77,17 @@ describe("the request", () => {
     expect([body.top_p, body.seed, body.temperature]).toEqual([0.5, 2, undefined]);
   });
 
+  test.each([
+    ["gemini", { max_tokens: 7 }],
+    ["openai", { max_completion_tokens: 7, store: false, seed: 3, frequency_penalty: 0 }],
+  ])("the profile %s sends %j", async (profile, sent) => {
+    const parameters = { max_tokens: 7, store: false, seed: 3, frequency_penalty: 0 };
+    const { model, messages, stream, stream_options, ...rest } = (
+      await bench.sent({ parameters, tools: [] }, { profile })
+    ).body;
+    expect(rest).toEqual(sent);
+  });
+
   test("Mistral gets only fields and orders of roles that it knows", async () => {
     const messages = [
       ...(await historyAfter(STREAMS["calls with stop"], [{ role: "developer", content: "Hi" }])),
@@ -185,12 +196,15 @@ describe("what a provider needs back", () => {
 });
 
 describe("messages", () => {
-  test.each([null, "", undefined, []])("content %j beside calls is null, or empty by setting", async (content) => {
-    const history = await historyAfter(STREAMS["empty content beside calls"]);
-    history[1].content = content;
-    expect((await replayed(history))[1].content).toBeNull();
-    expect((await replayed(history, { null_content: false }))[1].content).toBe("");
-  });
+  test.each([[null], [""], ["\n"], [undefined], [[]]])(
+    "content %j beside calls is null, or empty by setting",
+    async (content) => {
+      const history = await historyAfter(STREAMS["empty content beside calls"]);
+      history[1].content = content;
+      expect((await replayed(history))[1].content).toBeNull();
+      expect((await replayed(history, { null_content: false }))[1].content).toBe("");
+    },
+  );
 
   test("what is meant for clients is left out", async () => {
     const history = await historyAfter(STREAMS["calls with stop"]);

@@ -44,7 +44,7 @@ export async function askRoutes(
       sink.reset();
       try {
         const reply = await upstream.provider.reply(model, request, sink, options.signal);
-        return { ...reply, provider: upstream.name, model };
+        return Object.assign(reply, { provider: upstream.name, model });
       } catch (failure) {
         options.signal.throwIfAborted();
         if (!(failure instanceof ProviderFailure)) throw failure;

@@ -43,10 +43,12 @@ function writeAssistant(message: AssistantMessage, provider: string, dialect: Di
     : undefined;
 
   const empty = calls && dialect.null_content ? null : "";
+  // Servers in front of Claude refuse blank text, and models often write a line break before their calls.
+  const blank = typeof message.content === "string" ? !/\S/.test(message.content) : !message.content?.length;
   const written: JsonObject = {
     ...(dialect.reasoning_replay === "never" ? without(ownFields, NOT_REPLAYED) : ownFields),
     ...without(message, NOT_REPLAYED),
-    content: message.content?.length ? message.content : empty,
+    content: blank ? empty : message.content,
     tool_calls: calls,
   };
   if (typeof own.thinking === "string" && dialect.reasoning_replay !== "never") {
