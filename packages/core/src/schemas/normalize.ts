@@ -52,7 +52,7 @@ export function normalizeSchema(original: JsonObject): NormalSchema {
   // The map grows while it is read, so a long chain of references needs no stack.
   for (const [target, { ref, path }] of targets) definitions.set(ref, normalize(target, path));
   refuseEmptyLoops(definitions);
-  refuseOtherTypes(root, definitions);
+  if (!takesObjects(root, definitions)) throw new Error("arguments are an object, but the schema allows none");
   return { root, definitions };
 }
 
@@ -74,13 +74,21 @@ function refuseEmptyLoops(definitions: Map<string, Schema>): void {
   for (const $ref of definitions.keys()) visit({ $ref }, 0);
 }
 
-function refuseOtherTypes(root: JsonObject, definitions: Map<string, Schema>): void {
-  for (let at: Schema | undefined = root; typeof at === "object"; at = definitions.get(at.$ref as string)) {
-    const types = typesOf(at);
-    if (types.length > 0 && !types.includes("object")) {
-      throw new Error(`arguments are an object, but the schema asks for ${types.join(" or ")}`);
-    }
-  }
+function takesObjects(root: JsonObject, definitions: Map<string, Schema>): boolean {
+  const verdicts = new Map<Schema, boolean>();
+  const takes = (schema: Schema): boolean => {
+    if (typeof schema === "boolean") return schema;
+    const { $ref, type, allOf = [], anyOf = [true], oneOf = [true] } = schema;
+    const verdict =
+      verdicts.get(schema) ??
+      ((type === undefined || typesOf(schema).includes("object")) &&
+        takes(definitions.get($ref as string) ?? true) &&
+        (allOf as Schema[]).every(takes) &&
+        [anyOf, oneOf].every((branches) => (branches as Schema[]).some(takes)));
+    verdicts.set(schema, verdict);
+    return verdict;
+  };
+  return takes(root);
 }
 
 /** `root` with the `$defs` that its references need. */

@@ -25,9 +25,11 @@ export function toGeminiSchema(original: Schema): JsonObject {
   const present = alternatives.filter((alternative) => alternative.type !== "null");
   const nullable = present.length < alternatives.length ? { nullable: true } : {};
   const [only = { type: "string" }] = present;
-  if (present.length > 1) return { ...annotations, ...nullable, anyOf: present.map(toGeminiSchema) };
-  if (schema.anyOf || schema.oneOf) return { ...toGeminiSchema({ ...only, ...annotations }), ...nullable };
-  return { ...ofOneType({ ...only, ...annotations }), ...nullable };
+  const convert = (alternative: JsonObject): JsonObject => {
+    const converted = schema.anyOf || schema.oneOf ? toGeminiSchema(alternative) : ofOneType(alternative);
+    return converted.type ? { ...converted, ...nullable } : converted;
+  };
+  return present.length > 1 ? { ...annotations, anyOf: present.map(convert) } : convert({ ...only, ...annotations });
 }
 
 function withoutAllOf({ allOf = [], ...own }: JsonObject): JsonObject {
