@@ -49,6 +49,8 @@ export interface SourceHost {
 
 export interface Tool {
   declaration: ToolDeclaration;
+  /** What is wrong with arguments that fit the JSON Schema, by rules that it cannot hold. Never throws. */
+  refine?(args: JsonObject): Promise<string | undefined>;
   /**
    * Gets arguments that passed the gate. Answers with parts, a string, any other JSON value or a `ToolReply`. Anything
    * thrown is a `tool_error`, unless it is a `ToolFailure` or was caused by the outbound guard.

@@ -1,13 +1,18 @@
 import { z } from "zod";
-import { name, stringMap } from "./fields.ts";
+import { name } from "./fields.ts";
 
-const entry = { path: z.string(), pool: name.optional(), optional: z.boolean().default(false) };
+const entry = { path: z.string().min(1), pool: name.optional(), optional: z.boolean().default(false) };
 const pathAlone = (value: unknown): unknown => (typeof value === "string" ? { path: value } : value);
+/** YAML reads `PORT: 8080` as a number. */
+const envValue = z.preprocess(
+  (value) => (typeof value === "number" || typeof value === "boolean" ? String(value) : value),
+  z.string(),
+);
 
 export const moduleSchema = z.preprocess(pathAlone, z.strictObject(entry));
 export const extensionSchema = z.preprocess(
   pathAlone,
-  z.strictObject({ ...entry, env: stringMap.default({}), tools: z.array(z.string()).optional() }),
+  z.strictObject({ ...entry, env: z.record(z.string(), envValue).default({}), tools: z.array(z.string()).optional() }),
 );
 
 export type ModuleConfig = z.output<typeof moduleSchema>;

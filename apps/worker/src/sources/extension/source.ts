@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type JsonObject, messageOf, type SourceStatus } from "@toolyard/core/domain";
+import { type JsonObject, messageOf, type SourceStatus, unlessAborted } from "@toolyard/core/domain";
 import { Backoff } from "../backoff.ts";
 import { type CallEvent, type Guard, type RunningCall, type Source, type Tool, ToolFailure } from "../source.ts";
 import { ExtensionProcess, type Launch } from "./process.ts";
@@ -76,7 +76,7 @@ export class ExtensionSource implements Source {
   };
 
   async #run(name: string, args: JsonObject, call: RunningCall): Promise<unknown> {
-    if (!this.#live && this.#restarting) await untilAborted(this.#restarting, call.signal);
+    if (!this.#live && this.#restarting) await unlessAborted(call.signal, this.#restarting);
     if (!this.#live) throw this.#down();
     return this.#live.run(name, args, call);
   }
@@ -110,13 +110,4 @@ export class ExtensionSource implements Source {
     const why = this.#error ?? `Extension ${this.name} has not subscribed again`;
     return new ToolFailure(`${why}, and is down`, { retryable: true });
   }
-}
-
-function untilAborted(work: Promise<void>, signal: AbortSignal): Promise<void> {
-  signal.throwIfAborted();
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    void work.then(resolve).finally(() => signal.removeEventListener("abort", abort));
-  });
 }

@@ -13,8 +13,7 @@ const verdictSchema = z
 
 export function moduleGuard(guard: ModuleGuard, moduleName: string): Guard {
   return async (call, signal) => {
-    // The guard gets a copy: a change made in place would reach the tool without being validated.
-    const answer = verdictSchema.safeParse(await guard(structuredClone(call), { signal }));
+    const answer = verdictSchema.safeParse(await guard(call, { signal }));
     if (!answer.success) {
       throw new Error(`a guard of ${moduleName} must answer nothing, { block }, { arguments } or { approval }`);
     }
@@ -22,8 +21,6 @@ export function moduleGuard(guard: ModuleGuard, moduleName: string): Guard {
     const { block, arguments: rewritten, approval } = answer.data;
     if (block === true || block === "") return { block: "no reason was given" };
     if (block) return { block };
-    // Through JSON, so that the arguments which are validated are those that are stored, approved and run.
-    const asStored: unknown = rewritten === undefined ? undefined : JSON.parse(JSON.stringify(rewritten));
-    return { arguments: asStored, approval: approval === true };
+    return { arguments: rewritten, approval: approval === true };
   };
 }

@@ -1,13 +1,14 @@
-import { isJsonObject, type JsonObject } from "@toolyard/core/domain";
+import { isJsonObject, type JsonObject, messageOf } from "@toolyard/core/domain";
 import { z } from "zod";
 import { describeIssues, type Issue } from "../issues.ts";
-import { ToolFailure } from "../source.ts";
 
 export interface Parameters {
   schema: JsonObject;
-  /** Gives what the handler gets for arguments that fit `schema`, or throws `invalid_arguments`. */
-  parse?(args: JsonObject): Promise<unknown>;
+  /** Gives what the handler gets, for arguments that fit `schema`. Never throws. */
+  parse?(args: JsonObject): Promise<Parsed>;
 }
+
+type Parsed = { value: unknown; problem?: undefined } | { problem: string };
 
 interface Standard {
   vendor: string;
@@ -45,8 +46,11 @@ function describe(given: object, standard: Standard): JsonObject {
   throw new Error(`this ${standard.vendor} schema cannot give its JSON Schema: ${mend}`);
 }
 
-async function parse(standard: Standard, args: JsonObject): Promise<unknown> {
-  const { value, issues } = await standard.validate(args);
-  if (!issues) return value;
-  throw new ToolFailure(`Invalid arguments: ${describeIssues(issues)}`, { code: "invalid_arguments" });
+async function parse(standard: Standard, args: JsonObject): Promise<Parsed> {
+  try {
+    const { value, issues } = await standard.validate(structuredClone(args));
+    return issues ? { problem: describeIssues(issues) } : { value };
+  } catch (thrown) {
+    return { problem: messageOf(thrown) };
+  }
 }

@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import type { ModuleConfig } from "@toolyard/core/config";
-import { messageOf, type SourceStatus } from "@toolyard/core/domain";
+import { messageOf, type SourceStatus, within } from "@toolyard/core/domain";
 import type { Logger } from "@toolyard/core/telemetry";
 import type { CallEvent, Guard, Source, SourceHost, Tool } from "../source.ts";
 import { moduleGuard } from "./guard.ts";
@@ -71,7 +71,7 @@ export class ModuleSource implements Source {
 
   async stop(): Promise<void> {
     for (const hook of this.#stopHooks.splice(0).reverse()) {
-      await this.#contain("An onStop hook", () => within(STOP_TIMEOUT_MS, async () => hook()));
+      await this.#contain("An onStop hook", async () => finishWithin(STOP_TIMEOUT_MS, Promise.resolve(hook())));
     }
   }
 
@@ -103,7 +103,7 @@ export class ModuleSource implements Source {
 
   async #loadStep(step: () => Promise<unknown>): Promise<void> {
     try {
-      await within(LOAD_TIMEOUT_MS, step);
+      await finishWithin(LOAD_TIMEOUT_MS, step());
     } catch (thrown) {
       this.#error = messageOf(thrown);
       this.#log[this.entry.optional ? "warn" : "error"]({ err: thrown }, `Module ${this.name} failed to load`);
@@ -120,10 +120,7 @@ function mustBeFunction<T>(method: string, given: T): T {
   return given;
 }
 
-async function within(timeoutMs: number, run: () => Promise<unknown>): Promise<void> {
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`it did not finish within ${timeoutMs / 1000} s`)), timeoutMs);
-  });
-  await Promise.race([run(), late]).finally(() => clearTimeout(timer));
+async function finishWithin(timeoutMs: number, work: Promise<unknown>): Promise<void> {
+  const finished = work.then(() => true);
+  if (!(await within(timeoutMs, finished))) throw new Error(`it did not finish within ${timeoutMs / 1000} s`);
 }

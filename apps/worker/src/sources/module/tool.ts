@@ -3,7 +3,7 @@ import { TOOL_NAME } from "@toolyard/core/domain";
 import type { Outbound } from "@toolyard/core/net";
 import { z } from "zod";
 import { describeIssues } from "../issues.ts";
-import type { RunningCall, Tool } from "../source.ts";
+import { type RunningCall, type Tool, ToolFailure } from "../source.ts";
 import { readParameters } from "./parameters.ts";
 import type { ToolContext } from "./yard.ts";
 
@@ -32,10 +32,12 @@ export function moduleTool(options: unknown, handler: unknown, outbound: Outboun
   const { schema, parse } = readParameters(checked.data.parameters);
   return {
     declaration: { ...checked.data, parameters: schema },
+    refine: parse && (async (args) => (await parse(args)).problem),
     async run(args, call) {
-      // A handler may change its arguments; a retry and the listeners must still see those that passed the gate.
-      const own = structuredClone(args);
-      return handler(parse ? await parse(own) : own, toolContext(call, outbound));
+      // A handler may change its arguments, and listeners must still see those that passed the gate.
+      const parsed = parse ? await parse(args) : { value: structuredClone(args) };
+      if ("value" in parsed) return handler(parsed.value, toolContext(call, outbound));
+      throw new ToolFailure(`Invalid arguments: ${parsed.problem}`, { code: "invalid_arguments" });
     },
   };
 }
