@@ -1,4 +1,4 @@
-import type { AssistantMessage, JsonObject, Message, Usage } from "@toolyard/core/domain";
+import type { JsonObject, Message, ReplyMessage, Usage } from "@toolyard/core/domain";
 import type { Logger } from "@toolyard/core/telemetry";
 import type { Dispatcher } from "undici";
 
@@ -32,7 +32,7 @@ export interface ModelReply {
    * `content` is text or null. Each call has an id, unique within the message. Its `arguments` are as the model wrote
    * them, after harmless mending, so they may be broken JSON: an adapter replays those as `{}`.
    */
-  message: AssistantMessage & { content: string | null };
+  message: ReplyMessage;
   /** With `length` or `content_filter` the reply was cut off, and none of its calls may run. */
   finishReason: "stop" | "tool_calls" | "length" | "content_filter";
   /** The reasoning that went to the sink. */

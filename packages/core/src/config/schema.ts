@@ -93,6 +93,10 @@ export const configSchema = z.strictObject({
       concurrency: count.default(5000),
       /** How often a quiet stream carries a comment; 0 turns them off. */
       keep_alive_ms: z.int().min(0).default(15_000),
+      /** How often a waiting request from Node's fetch is sent `102 Processing`. */
+      processing_ms: milliseconds.default(240_000),
+      /** How long a client may leave a stream unread before it counts as having hung up. */
+      unread_timeout_ms: milliseconds.default(60_000),
     })
     .prefault({}),
   limits: limitsSchema.prefault({}),

@@ -39,7 +39,11 @@ export function rootPart(id: string): string {
 
 export const newGenerationId = (): string => `gen_${newRootPart()}`;
 export const newDirectCallId = (): string => `call_${newRootPart()}`;
-export const newNestedCallId = (parentId: string): string => `call_${rootPart(parentId)}n${randomText(10)}`;
+
+/** `seed` is lower-case letters and digits. The same one gives the same id. */
+export function newNestedCallId(parentId: string, seed: string = randomText(10)): string {
+  return `call_${rootPart(parentId)}n${seed.slice(0, 10)}`;
+}
 
 export function modelCallId(generationId: string, round: number, position: number): string {
   return `call_${rootPart(generationId)}m${base36(round, 2)}${base36(position, 3)}`;

@@ -30,6 +30,11 @@ export interface AssistantMessage extends JsonObject {
   tool_history?: Message[];
 }
 
+/** An assistant message as a model writes it. */
+export interface ReplyMessage extends AssistantMessage {
+  content: string | null;
+}
+
 export interface ToolMessage extends JsonObject {
   role: "tool";
   tool_call_id: string;

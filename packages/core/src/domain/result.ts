@@ -52,3 +52,13 @@ export function toolMessage(toolCallId: string, result: Pick<CallResult, "conten
   }
   return message;
 }
+
+/** The result of a call that has only a failure to tell. */
+export function errorResult(message: string): CallResult {
+  return { content: [{ type: "text", text: errorText(message) }], is_error: true, truncated: false };
+}
+
+/** A model knows a failed call by the first word of its message. */
+export function errorText(message: string): string {
+  return message.startsWith("Error") ? message : `Error: ${message}`;
+}

@@ -1,9 +1,14 @@
 import { readFileSync } from "node:fs";
+import type { ConnectionOptions } from "node:tls";
 import { Cluster, type Command, Redis, type RedisOptions } from "ioredis";
 import type { RedisConfig } from "../config/index.ts";
 import { messageOf, ToolyardError } from "../domain/index.ts";
 
 export type Client = Redis | Cluster;
+
+type Address = Pick<RedisOptions, "host" | "port" | "path" | "db" | "username" | "password"> & {
+  tls?: ConnectionOptions;
+};
 
 const DEFAULT_URL = "redis://127.0.0.1:6379";
 
@@ -30,7 +35,7 @@ class CorkedRedis extends Redis {
  */
 export function createClient(config: RedisConfig): Client {
   const { host, port, ...address } = parseAddress(config);
-  const options: RedisOptions = {
+  const options: Omit<RedisOptions, "replyMapping"> = {
     ...address,
     protocol: 2,
     maxRetriesPerRequest: null,
@@ -56,7 +61,7 @@ export function createClient(config: RedisConfig): Client {
       sentinelRetryStrategy: retryDelayMs,
       sentinelCommandTimeout: 2000,
       enableTLSForSentinelMode: options.tls !== undefined,
-      sentinelTLS: options.tls,
+      sentinelTLS: address.tls,
       failoverDetector: true,
     }),
   );
@@ -69,7 +74,7 @@ export function describeAddress(config: RedisConfig): string {
   return path ?? `${host}:${port}`;
 }
 
-function parseAddress(config: RedisConfig): Pick<RedisOptions, "host" | "port" | "path" | "db" | "username" | "password" | "tls"> {
+function parseAddress(config: RedisConfig): Address {
   try {
     const url = new URL(config.url ?? DEFAULT_URL);
     if (url.protocol === "unix:") return { path: decodeURIComponent(url.pathname) };

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { RedisConfig } from "../config/index.ts";
 import { messageOf, ToolyardError } from "../domain/index.ts";
 import type { Logger } from "../telemetry/index.ts";
@@ -8,20 +9,28 @@ import type { Script, ScriptValue } from "./scripts.ts";
 /** How long Redis may be silent before a caller who cannot wait is told so. */
 const PATIENCE_MS = 1500;
 
+/** Refusals that come before a script runs, and that pass by themselves. */
+const PASSING_REFUSAL =
+  /^(BUSY|TRYAGAIN|CLUSTERDOWN|NOREPLICAS|MISCONF|READONLY|LOADING)\b|Too many Cluster redirections/;
+const RETRY_MS = 250;
+
 type ScriptCommand = (args: ScriptValue[]) => Promise<unknown>;
 
 /** One process's connection for commands. */
 export class Connection {
   readonly client: Client;
   readonly keys: Keys;
+  readonly #config: RedisConfig;
   readonly #address: string;
   readonly #commands = new Map<Script, ScriptCommand>();
   #heardAt = performance.now();
   #failure: string | undefined;
+  #closed = false;
 
   constructor(config: RedisConfig, log: Logger) {
     this.client = createClient(config);
     this.keys = new Keys(config.prefix);
+    this.#config = config;
     this.#address = describeAddress(config);
     // Each queue listens to the shared client.
     this.client.setMaxListeners(0);
@@ -45,13 +54,19 @@ export class Connection {
   /** Runs a script with the key prefix as `KEYS[1]`. It waits through any outage. */
   async run<Reply>(script: Script, args: ScriptValue[]): Promise<Reply> {
     const command = this.#commands.get(script) ?? this.#define(script);
-    try {
-      const reply = await command([this.keys.prefix, ...args]);
-      this.#heardAt = performance.now();
-      return reply as Reply;
-    } catch (error) {
-      // An ioredis error holds its command's arguments, which may be secret, so it is not kept as the cause.
-      throw new ToolyardError("redis_unavailable", `Redis refused the script ${script.name}: ${messageOf(error)}`);
+    for (;;) {
+      try {
+        const reply = await command([this.keys.prefix, ...args]);
+        this.#heardAt = performance.now();
+        return reply as Reply;
+      } catch (error) {
+        // An ioredis error holds its command's arguments, which may be secret, so it is not kept as the cause.
+        const cause = messageOf(error);
+        if (this.#closed || !PASSING_REFUSAL.test(cause)) {
+          throw new ToolyardError("redis_unavailable", `Redis refused the script ${script.name}: ${cause}`);
+        }
+        await sleep(RETRY_MS);
+      }
     }
   }
 
@@ -79,6 +94,11 @@ export class Connection {
     });
   }
 
+  /** A second client with the same settings. */
+  another(): Client {
+    return createClient(this.#config);
+  }
+
   unavailable(): ToolyardError {
     const cause = this.#failure ?? "it does not answer";
     const message = `Redis at ${this.#address} cannot be reached (${cause}). Check that it runs, and redis.url.`;
@@ -86,6 +106,7 @@ export class Connection {
   }
 
   close(): void {
+    this.#closed = true;
     this.client.disconnect();
   }
 

@@ -1,0 +1,77 @@
+import { matchesPattern, ToolyardError } from "@toolyard/core/domain";
+import { type Accepted, createGeneration, type RootRequest } from "@toolyard/core/lifecycle";
+import type { StoredGeneration } from "@toolyard/core/store";
+import type { Principal } from "../http/access.ts";
+import type { Model, Models } from "../providers/index.ts";
+import type { Services } from "../services.ts";
+import { restoreHistory } from "./history.ts";
+import { checkToolChoice, offerOf } from "./offer.ts";
+import type { ChatRequest } from "./request.ts";
+
+export interface Asker {
+  principal: Principal;
+  root: RootRequest;
+  signal: AbortSignal;
+}
+
+/** Turns a chat request into a saved generation. Whatever can be refused is refused here, before any work is done. */
+export async function acceptChat(services: Services, chat: ChatRequest, asker: Asker): Promise<Accepted> {
+  const { member, models, media } = services;
+  const { principal, root, signal } = asker;
+  const {
+    model,
+    messages: given,
+    metadata = {},
+    tools = [],
+    stream: _,
+    stream_options: __,
+    n: ___,
+    ...parameters
+  } = chat;
+  const { takesTools } = resolveModel(models, model, principal);
+  const timeoutMs = metadata.timeout_ms ? Number(metadata.timeout_ms) : member.limits.generation_timeout_ms;
+
+  const offer = await member.connection.bounded(async () => {
+    try {
+      return offerOf(chat, await member.catalog.current(), principal.tools);
+    } catch {
+      // The tool may be one that a worker has published this very moment.
+      return offerOf(chat, await member.catalog.latest(), principal.tools);
+    }
+  });
+  if (takesTools) checkToolChoice(chat, offer);
+
+  const readOwn = async (id: string): Promise<StoredGeneration | undefined> => {
+    const found = await member.connection.bounded(() => member.records.generation(id));
+    return found?.state.tenant === root.tenant && found.info.user === root.user ? found : undefined;
+  };
+  const history = await restoreHistory(given, metadata.previous_generation_id, readOwn);
+  const messages = await media.store(history, root.tenant, signal, Date.now() + timeoutMs);
+  signal.throwIfAborted();
+
+  return createGeneration(member, {
+    root: { ...root, timeoutMs },
+    info: {
+      model,
+      metadata: metadata as Record<string, string>,
+      lastTextOnly: chat.response_format?.type.startsWith("json") ?? false,
+    },
+    request: {
+      messages,
+      parameters,
+      clientTools: takesTools ? tools : [],
+      maxRounds: metadata.max_rounds ? Number(metadata.max_rounds) : member.limits.max_rounds,
+    },
+    offer: takesTools ? offer : [],
+  });
+}
+
+export function mayUseModel({ models: allowed }: Principal, name: string): boolean {
+  return allowed?.some((pattern) => matchesPattern(pattern, name)) ?? true;
+}
+
+function resolveModel(models: Models, name: string, principal: Principal): Model {
+  if (mayUseModel(principal, name)) return models.resolve(name);
+  const message = `There is no model "${name}" for this key. Use one of: ${principal.models?.join(", ") || "(none)"}.`;
+  throw new ToolyardError("model_not_found", message, { param: "model" });
+}

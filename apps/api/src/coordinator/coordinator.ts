@@ -1,0 +1,97 @@
+import { messageOf, ToolyardError, within } from "@toolyard/core/domain";
+import { ClaimedGeneration, type Member, SuspectLane } from "@toolyard/core/lifecycle";
+import type { Consumer, GenerationJobData } from "@toolyard/core/queue";
+import { TracedSpan, traceIdOf } from "@toolyard/core/telemetry";
+import { type LoopDeps, ToolLoop } from "./tool-loop.ts";
+
+/** How long the last hand-backs of a stopping process may take, should Redis be away. */
+const LAST_WRITES_MS = 1500;
+
+/** Takes generations from their queue, and runs each until it ends or must be handed back. */
+export class Coordinator {
+  readonly #deps: LoopDeps;
+  readonly #lane = new SuspectLane();
+  readonly #loops = new Set<ToolLoop>();
+  #consumer: Consumer | undefined;
+  #draining = false;
+
+  constructor(deps: LoopDeps) {
+    this.#deps = deps;
+  }
+
+  get running(): number {
+    return this.#loops.size;
+  }
+
+  get started(): boolean {
+    return this.#consumer !== undefined;
+  }
+
+  start(concurrency: number): void {
+    if (!this.#draining)
+      this.#consumer = this.#deps.member.queues.consumeGenerations(concurrency, (job) => this.#run(job));
+  }
+
+  /** Hands each generation back at its next saved step. A model request that outlasts `drainMs` is repeated elsewhere. */
+  async stop(drainMs: number): Promise<void> {
+    this.#draining = true;
+    if (!this.#consumer) return;
+    const stopped = this.#consumer.stop();
+    for (const loop of this.#loops) loop.drain();
+    await within(drainMs, stopped);
+    for (const loop of this.#loops) loop.abandon();
+    await within(LAST_WRITES_MS, stopped);
+  }
+
+  async #run(job: GenerationJobData): Promise<void> {
+    const generation = await ClaimedGeneration.claim(this.#deps.member, job, this.#lane);
+    if (!generation) return;
+    const span = spanOf(generation);
+    const loop = new ToolLoop(generation, span.context, this.#deps);
+    let errorType: string | undefined;
+    this.#loops.add(loop);
+    try {
+      if (this.#draining || (await loop.run()) === "left") await generation.release();
+    } catch (error) {
+      errorType = await endWith(error, generation, this.#deps.member);
+    } finally {
+      this.#loops.delete(loop);
+      generation.close();
+      span.end(errorType);
+    }
+  }
+}
+
+/** A failure that another try could mend hands the generation back. Any other ends it. Answers with the error's type. */
+async function endWith(error: unknown, generation: ClaimedGeneration, { log }: Member): Promise<string | undefined> {
+  const { cause } = generation.ownership;
+  if (cause) {
+    await generation.release();
+    return cause === "draining" ? undefined : cause === "ended" ? "cancelled" : cause;
+  }
+  const known = error instanceof ToolyardError ? error : undefined;
+  const ids = { generation_id: generation.id, trace_id: traceIdOf(generation.info.trace) };
+  if (known?.code === "redis_unavailable") {
+    log.error({ ...ids, cause: known.message }, "could not go on with a generation");
+    await generation.release({ crashed: true });
+  } else if (known) {
+    await generation.fail({ code: known.code, message: known.message, upstream: known.details.upstream });
+  } else {
+    log.error({ ...ids, err: error }, "a generation failed unexpectedly");
+    await generation.fail({ code: "internal_error", message: `Toolyard failed: ${messageOf(error)}` });
+  }
+  return known?.code ?? "internal_error";
+}
+
+function spanOf({ id, info, tenant }: ClaimedGeneration): TracedSpan {
+  return new TracedSpan("invoke_agent toolyard", {
+    parent: info.trace,
+    attributes: {
+      "gen_ai.operation.name": "invoke_agent",
+      "gen_ai.agent.name": "toolyard",
+      "gen_ai.request.model": info.model,
+      "toolyard.generation.id": id,
+      "toolyard.tenant": tenant,
+    },
+  });
+}

@@ -1,0 +1,91 @@
+import { type ErrorDetails, ToolyardError } from "@toolyard/core/domain";
+import { cancel, type Member } from "@toolyard/core/lifecycle";
+import type { FastifyReply } from "fastify";
+
+/** Redis may be away for this many leases, long enough for a failover, before those who wait are told. */
+const OUTAGE_LEASES = 3;
+
+/** A request that waits for work. Its signal aborts, with the error to answer, when it can wait no longer. */
+export class OpenRequest {
+  readonly #controller = new AbortController();
+  readonly #member: Member;
+  #work: { id: string; cancelOnHangUp: boolean } | undefined;
+  #hungUp = false;
+
+  constructor(member: Member) {
+    this.#member = member;
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** Names the work. The client may have hung up while it was being saved. */
+  waitsFor(id: string, { cancelOnHangUp }: { cancelOnHangUp: boolean }): void {
+    this.#work = { id, cancelOnHangUp };
+    if (this.#hungUp) this.hangUp();
+  }
+
+  hangUp(): void {
+    this.#hungUp = true;
+    if (this.#work?.cancelOnHangUp) this.#member.inBackground("cancel work", cancel(this.#member, this.#work.id));
+    this.#controller.abort(new ToolyardError("cancelled", "The client hung up."));
+  }
+
+  /** Ends the request, and leaves its work to go on. Any tool may have started, so the client must not resend. */
+  dismiss(code: "draining" | "redis_unavailable", cause: string): void {
+    const id = this.#work?.id;
+    if (!id && code !== "draining") return;
+    const isGeneration = id?.startsWith("gen_");
+    const details: ErrorDetails = { unsafe: true, [isGeneration ? "generationId" : "callId"]: id };
+    const next = id
+      ? `The work goes on: read GET /v1/${isGeneration ? "generations" : "calls"}/${id}.`
+      : "Send the request again.";
+    this.#controller.abort(new ToolyardError(code, `${cause} ${next}`, details));
+  }
+}
+
+/** The requests that wait in this process, so that all can be answered when it stops or Redis stays away. */
+export class OpenRequests {
+  readonly #member: Member;
+  readonly #processingMs: number;
+  readonly #requests = new Set<OpenRequest>();
+  readonly #timer: NodeJS.Timeout;
+
+  constructor(member: Member, processingMs: number) {
+    const { connection, limits } = member;
+    this.#member = member;
+    this.#processingMs = processingMs;
+    let silentChecks = 0;
+    // Checks are counted, so that a process that was itself paused does not blame Redis.
+    this.#timer = setInterval(() => {
+      silentChecks = connection.silenceMs > limits.lease_ms / 2 ? silentChecks + 1 : 0;
+      if (silentChecks >= OUTAGE_LEASES * 2) this.#dismissAll("redis_unavailable", connection.unavailable().message);
+    }, limits.lease_ms / 2).unref();
+  }
+
+  open({ raw: response, request }: FastifyReply): OpenRequest {
+    const open = new OpenRequest(this.#member);
+    // Node's fetch hangs up after 300 s of silence. Other clients would take an interim response for the reply.
+    const interim = (): unknown => response.headersSent || response.writeProcessing();
+    const timer = request.headers["sec-fetch-mode"] ? setInterval(interim, this.#processingMs) : undefined;
+    const close = (): void => {
+      clearInterval(timer);
+      this.#requests.delete(open);
+      if (!response.writableEnded) open.hangUp();
+    };
+    this.#requests.add(open);
+    if (response.destroyed) close();
+    else response.on("close", close);
+    return open;
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+    this.#dismissAll("draining", "This API process is stopping.");
+  }
+
+  #dismissAll(code: "draining" | "redis_unavailable", cause: string): void {
+    for (const request of this.#requests) request.dismiss(code, cause);
+  }
+}

@@ -1,0 +1,36 @@
+import { isJsonObject, ToolyardError } from "@toolyard/core/domain";
+import { digestOf, type RootRequest } from "@toolyard/core/lifecycle";
+import { parseTraceContext, TracedSpan } from "@toolyard/core/telemetry";
+import type { FastifyRequest } from "fastify";
+
+const CONTEXT_PREFIX = "x-tool-context-";
+const MAX_KEY_LENGTH = 255;
+
+/** Who is asking and with what context, from the key and the headers. */
+export function rootRequestOf(request: FastifyRequest, user: string | undefined): RootRequest {
+  const { headers, principal } = request;
+  const context: Record<string, string> = {};
+  for (const [name, value] of Object.entries(headers)) {
+    if (name.startsWith(CONTEXT_PREFIX)) context[name.slice(CONTEXT_PREFIX.length)] = String(value);
+  }
+  // The work outlives this request, so the span only marks where it came in, and gives the rest one trace.
+  const parent = parseTraceContext(headers.traceparent, headers.tracestate);
+  const span = new TracedSpan(`${request.method} ${request.routeOptions.url}`, { parent, kind: "SERVER" });
+  span.end();
+  const { tenant, tools: allowedTools, maxActive: tenantMaxActive } = principal;
+  return { tenant, user: user ?? null, allowedTools, tenantMaxActive, context, trace: span.context };
+}
+
+export function idempotencyKeyOf({ headers }: FastifyRequest): string | undefined {
+  const key = headers["idempotency-key"]?.toString();
+  if (key === undefined || (key.length > 0 && key.length <= MAX_KEY_LENGTH)) return key;
+  const message = `The Idempotency-Key header must have 1 to ${MAX_KEY_LENGTH} characters.`;
+  throw new ToolyardError("invalid_request", message, { param: "Idempotency-Key" });
+}
+
+/** The same for two bodies that differ only in the order of their keys. */
+export function fingerprintOf(body: unknown): string {
+  const sorted = (_key: string, value: unknown): unknown =>
+    isJsonObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  return digestOf(JSON.stringify(body, sorted));
+}

@@ -1,0 +1,65 @@
+import { orThrowReason } from "@toolyard/core/domain";
+import { type Accepted, followEvents, type RootRequest, waitForEnd } from "@toolyard/core/lifecycle";
+import type { FastifyReply, FastifyRequest } from "fastify";
+import { acceptChat } from "../chat/accept.ts";
+import { CompletionStream } from "../chat/completion-stream.ts";
+import { readCompletion } from "../chat/outcome.ts";
+import { type ChatRequest, chatRequestSchema } from "../chat/request.ts";
+import type { App } from "../http/app.ts";
+import { toHttpError } from "../http/errors.ts";
+import { EventStream } from "../http/event-stream.ts";
+import { fingerprintOf, idempotencyKeyOf, rootRequestOf } from "../http/root-request.ts";
+import type { Services } from "../services.ts";
+
+export function chatRoutes(app: App, services: Services): void {
+  const { member, openRequests } = services;
+  const schema = { summary: "Run a chat with the tool loop inside", tags: ["chats"], body: chatRequestSchema };
+
+  app.post("/v1/chat/completions", { schema }, async (request, reply) => {
+    const { body: chat, principal } = request;
+    const open = openRequests.open(reply);
+    const { signal } = open;
+    const root = chatRoot(request, chat, chat.stream ? "events" : "end");
+    const accepted = await acceptChat(services, chat, { principal, root, signal });
+    open.waitsFor(accepted.id, { cancelOnHangUp: !root.idempotency });
+    if (chat.stream) return streamChat(services, reply, { ...accepted, chat, signal });
+
+    reply.header("x-generation-id", accepted.id);
+    await waitForEnd(member, accepted.id, { signal, checkFirst: accepted.attached });
+    return orThrowReason(signal, readCompletion(member, accepted.id));
+  });
+}
+
+/** SDKs keep one key for every step of their own loops, so another body under the same key is another request. */
+export function chatRoot(request: FastifyRequest, chat: ChatRequest, interest?: RootRequest["interest"]): RootRequest {
+  const key = idempotencyKeyOf(request);
+  const scope = (): string => fingerprintOf({ ...chat, stream: undefined, stream_options: undefined });
+  return {
+    ...rootRequestOf(request, chat.user),
+    interest,
+    idempotency: key === undefined ? undefined : { key, scope: scope() },
+  };
+}
+
+async function streamChat(
+  { member, config }: Services,
+  reply: FastifyReply,
+  { id, attached, chat, signal }: Accepted & { chat: ChatRequest; signal: AbortSignal },
+): Promise<void> {
+  const stream = new EventStream(reply, config.api, { "x-generation-id": id });
+  const chunks = new CompletionStream(stream, {
+    id,
+    model: chat.model,
+    includeUsage: chat.stream_options?.include_usage ?? false,
+    includeEvents: chat.metadata?.events === "true",
+  });
+  try {
+    for await (const batch of followEvents(member, id, { after: 0, signal, fresh: !attached })) {
+      chunks.take(batch);
+      await stream.flushed(signal);
+    }
+    chunks.finish(await orThrowReason(signal, readCompletion(member, id)));
+  } catch (error) {
+    stream.fail(toHttpError(error, member));
+  }
+}

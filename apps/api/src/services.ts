@@ -1,0 +1,17 @@
+import type { Artifacts } from "@toolyard/core/artifacts";
+import type { Config } from "@toolyard/core/config";
+import type { Member, Readiness } from "@toolyard/core/lifecycle";
+import type { OpenRequests } from "./http/open-requests.ts";
+import type { Media } from "./media/index.ts";
+import type { Models } from "./providers/index.ts";
+
+/** What the routes work with. */
+export interface Services {
+  config: Config;
+  member: Member;
+  models: Models;
+  media: Media;
+  artifacts: Artifacts;
+  openRequests: OpenRequests;
+  readiness(): Promise<Readiness>;
+}

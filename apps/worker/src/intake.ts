@@ -1,0 +1,28 @@
+import { MAX_DEPTH } from "@toolyard/core/domain";
+import { type Member, SuspectLane } from "@toolyard/core/lifecycle";
+import { type Consumer, callQueueName } from "@toolyard/core/queue";
+import type { Runner } from "./runner/runner.ts";
+
+export interface IntakeOptions {
+  member: Member;
+  runner: Runner;
+  pools: string[];
+  concurrency: number;
+}
+
+/** Takes jobs from every queue of this worker's pools. */
+export function startIntake({ member, runner, pools, concurrency }: IntakeOptions): Consumer {
+  const byDepth = Array.from({ length: MAX_DEPTH }, (_, index) => {
+    // A lane for each depth, or a suspect could wait for a child that waits for it.
+    const lane = new SuspectLane();
+    return pools.map((pool) =>
+      member.queues.consumeCalls(callQueueName(pool, index + 1), concurrency, (job) => runner.run(job, lane)),
+    );
+  });
+  return {
+    // From the top down: a depth stays open while the parents above it, which may have only this worker, still wait.
+    async stop() {
+      for (const consumers of byDepth) await Promise.all(consumers.map((consumer) => consumer.stop()));
+    },
+  };
+}

@@ -1,0 +1,146 @@
+import type { Artifacts } from "@toolyard/core/artifacts";
+import {
+  type CallResult,
+  errorText,
+  type JsonObject,
+  messageOf,
+  type Outcome,
+  resultText,
+  ToolyardError,
+  type TraceContext,
+} from "@toolyard/core/domain";
+import type { ClaimedCall, Member } from "@toolyard/core/lifecycle";
+import { findEgressError } from "@toolyard/core/net";
+import { type Logger, traceIdOf } from "@toolyard/core/telemetry";
+import type { RegisteredTool } from "../registry.ts";
+import { toResult } from "../results/index.ts";
+import { type RunningCall, ToolFailure } from "../sources/source.ts";
+import { callAsChild } from "./call-tool.ts";
+import { ProgressReporter } from "./progress.ts";
+
+const MAX_MESSAGE_LENGTH = 8192;
+const FIRST_RETRY_MS = 200;
+const MAX_RETRY_MS = 10_000;
+
+export interface AttemptOptions {
+  member: Member;
+  artifacts: Artifacts;
+  tool: RegisteredTool;
+  arguments: JsonObject;
+  trace: TraceContext;
+}
+
+export interface Attempt {
+  outcome: Outcome;
+  /** The failure is transient and the tool has retries left. */
+  retryAfterMs?: number;
+}
+
+/** Enters the tool, and turns whatever it does into an outcome. Never throws. */
+export async function attempt(call: ClaimedCall, options: AttemptOptions): Promise<Attempt> {
+  const { member, tool } = options;
+  const progress = new ProgressReporter((text) => member.inBackground("report progress", call.progress(text)));
+  let answer: unknown;
+  try {
+    answer = await tool.run(options.arguments, runningCall(call, options, progress));
+  } catch (thrown) {
+    return failedAttempt(thrown, call, tool);
+  } finally {
+    progress.stop();
+  }
+  // Nothing is stored for a call that has ended, whose generation may have been erased.
+  if (call.ownership.cause) return { outcome: { error: { code: "cancelled", message: "The call was stopped." } } };
+  return { outcome: await outcomeOf(answer, call, options) };
+}
+
+export function callLog(member: Member, { state, root, info }: ClaimedCall): Logger {
+  const generationId = root.kind === "generation" ? root.id : undefined;
+  const traceId = traceIdOf(state.trace ?? info.trace);
+  return member.log.child({ trace_id: traceId, generation_id: generationId, call_id: state.id, tool: state.name });
+}
+
+function runningCall(call: ClaimedCall, { member, trace }: AttemptOptions, progress: ProgressReporter): RunningCall {
+  const { state, attempt } = call;
+  let log: Logger | undefined;
+  return {
+    callId: state.id,
+    chain: state.chain,
+    attempt,
+    tenant: call.root.tenant,
+    user: call.info.user,
+    context: call.context,
+    deadline: call.ownership.deadline,
+    signal: call.ownership.signal,
+    get log() {
+      log ??= callLog(member, call);
+      return log;
+    },
+    progress: (text) => progress.report(text),
+    callTool: (nested) => callAsChild(member, { id: state.id, attempt, trace }, nested),
+    callToken: () => call.token,
+    traceHeaders: () => ({ ...trace }),
+  };
+}
+
+async function outcomeOf(answer: unknown, call: ClaimedCall, options: AttemptOptions): Promise<Outcome> {
+  const { member, artifacts, tool } = options;
+  try {
+    const result = await toResult(answer, {
+      artifacts,
+      tenant: call.root.tenant,
+      callId: call.state.id,
+      toolName: tool.definition.name,
+      arguments: options.arguments,
+      maxResultBytes: tool.definition.maxResultBytes,
+      limits: member.limits,
+      neededUntil: call.root.kind === "generation" ? call.root.deadline : undefined,
+    });
+    return result.is_error ? errorOutcome(result) : { result };
+  } catch (error) {
+    if (!(error instanceof ToolyardError)) return { error: { code: "tool_error", message: describe(error, call) } };
+    callLog(member, call).error({ cause: error.message }, "could not store a result");
+    return {
+      error: { code: "tool_error", message: `The tool ran, but its result could not be stored: ${error.message}` },
+    };
+  }
+}
+
+/** The tool's own words stay, behind the word that marks a failure for the model. */
+function errorOutcome(result: CallResult): Outcome {
+  const message = resultText(result).slice(0, MAX_MESSAGE_LENGTH) || "The tool reported an error, and gave no reason.";
+  const [first, ...rest] = result.content;
+  const content: CallResult["content"] =
+    first?.type === "text"
+      ? [{ type: "text", text: errorText(first.text || message) }, ...rest]
+      : [{ type: "text", text: errorText("The tool reported an error.") }, ...result.content];
+  return { error: { code: "tool_error", message }, result: { ...result, content } };
+}
+
+function failedAttempt(thrown: unknown, call: ClaimedCall, { definition }: RegisteredTool): Attempt {
+  const egress = findEgressError(thrown);
+  if (egress) return { outcome: { error: { code: "egress", message: describe(egress, call) } } };
+  const code = thrown instanceof ToolFailure ? thrown.code : "tool_error";
+  const outcome: Outcome = { error: { code, message: describe(thrown, call) } };
+  const { retryable, retryAfterMs } = Object(thrown) as { retryable?: unknown; retryAfterMs?: unknown };
+  const retried = call.state.retried ?? 0;
+  if (retryable !== true || retried >= definition.retries) return { outcome };
+  const backOffMs = Math.min(FIRST_RETRY_MS * 2 ** retried, MAX_RETRY_MS) * (0.5 + Math.random() / 2);
+  return {
+    outcome,
+    retryAfterMs: Math.ceil(Number.isFinite(retryAfterMs) ? Math.max(Number(retryAfterMs), 0) : backOffMs),
+  };
+}
+
+/** Errors tend to quote the request that failed, and the context's values must not reach a record or the model. */
+export function describe(thrown: unknown, { context }: ClaimedCall): string {
+  let message: string;
+  try {
+    message = messageOf(thrown);
+  } catch {
+    message = "The tool threw a value that has no text.";
+  }
+  for (const [name, value] of Object.entries(context)) {
+    if (value.length >= 8) message = message.replaceAll(value, `[context.${name}]`);
+  }
+  return message.slice(0, MAX_MESSAGE_LENGTH).toWellFormed();
+}

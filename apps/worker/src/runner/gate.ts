@@ -1,0 +1,105 @@
+import type { ArgumentLimits } from "@toolyard/core/domain";
+import { type CallError, encodeArguments, type JsonObject, unlessAborted, within } from "@toolyard/core/domain";
+import type { ClaimedCall } from "@toolyard/core/lifecycle";
+import type { RegisteredTool } from "../registry.ts";
+import type { Guard, GuardedCall, GuardVerdict } from "../sources/source.ts";
+import type { Validator } from "../validation/index.ts";
+import { describe } from "./attempt.ts";
+import type { CallEvents } from "./call-events.ts";
+
+const GUARD_MS = 5000;
+const MAX_REASON_LENGTH = 4096;
+
+export type Verdict =
+  /** The attempt is recorded, and the tool must be entered with these arguments. */
+  | { kind: "run"; arguments: JsonObject }
+  | { kind: "refuse"; error: CallError }
+  /** The call waits for a person or a permit, or has ended. It is no longer this worker's. */
+  | { kind: "leave" };
+
+export interface GateOptions {
+  tool: RegisteredTool;
+  guards: Guard[];
+  events: CallEvents;
+  limits: ArgumentLimits;
+}
+
+type Checked = { arguments: JsonObject; demanded: boolean } | { error: CallError };
+
+/** The one gate, whoever made the call: schema, guards, approval, then the tool's fleet-wide limits. */
+export async function passGate(call: ClaimedCall, options: GateOptions): Promise<Verdict> {
+  const { tool, events } = options;
+  const { cleared, approval } = call.state;
+  // A call that comes back from a wait runs exactly what was checked and approved.
+  const checked = cleared ? { arguments: call.arguments, demanded: false } : await check(call, options);
+  if (call.ownership.cause) return { kind: "leave" };
+  if ("error" in checked) return { kind: "refuse", error: checked.error };
+
+  const needsPerson = checked.demanded || (tool.definition.approval === "required" && !approval);
+  if (needsPerson) {
+    const answer = await call.hold(checked.arguments, checked);
+    if (answer === "held") events.asked(checked.arguments);
+    if (answer !== "remembered") return { kind: "leave" };
+  }
+  if (!(await call.start(checked.arguments, tool.definition))) return { kind: "leave" };
+  events.approved(checked.arguments, needsPerson || approval?.remembered ? "remembered" : approval ? "user" : "policy");
+  return { kind: "run", arguments: checked.arguments };
+}
+
+async function check(call: ClaimedCall, { tool, guards, events, limits }: GateOptions): Promise<Checked> {
+  events.arrived();
+  const given = await validate(tool, call.arguments, call.ownership.signal);
+  if ("problem" in given) return invalid(`Invalid arguments for "${tool.definition.name}": ${given.problem}`);
+
+  let args = given.arguments;
+  let demanded = false;
+  for (const guard of guards) {
+    // A guard gets a copy: only what it answers may change the call.
+    const seen = structuredClone({ ...events.observed(args), context: call.context });
+    const verdict = await ask(guard, seen, call);
+    if (verdict?.block !== undefined) {
+      const reason = verdict.block.slice(0, MAX_REASON_LENGTH);
+      events.blocked(args, reason);
+      return { error: { code: "guard", message: `A guard blocked the call: ${reason}` } };
+    }
+    demanded ||= verdict?.approval === true;
+    if (verdict?.arguments === undefined) continue;
+    const rewritten = encodeArguments({ value: verdict.arguments }, limits);
+    if ("problem" in rewritten) return invalid(`A guard rewrote the arguments wrongly: ${rewritten.problem}`);
+    args = JSON.parse(rewritten.json);
+  }
+  const final = args === given.arguments ? given : await validate(tool, args, call.ownership.signal);
+  if ("problem" in final) return invalid(`A guard rewrote the arguments wrongly: ${final.problem}`);
+  return { arguments: final.arguments, demanded };
+}
+
+async function validate(tool: RegisteredTool, args: JsonObject, signal: AbortSignal): Promise<ReturnType<Validator>> {
+  const checked = tool.validate(args);
+  if ("problem" in checked || !tool.refine) return checked;
+  const problem = await unlessAborted(signal, tool.refine(checked.arguments));
+  return problem === undefined ? checked : { problem };
+}
+
+const invalid = (message: string): Checked => ({ error: { code: "invalid_arguments", message } });
+
+/** A guard that fails has not allowed the call. */
+async function ask(guard: Guard, seen: GuardedCall, call: ClaimedCall): Promise<GuardVerdict> {
+  const { signal } = call.ownership;
+  const asking = new AbortController();
+  const startedAt = performance.now();
+  try {
+    const answer = await within(
+      GUARD_MS,
+      unlessAborted(
+        signal,
+        guard(seen, asking.signal).then((verdict) => ({ verdict })),
+      ),
+    );
+    // A guard that blocks the event loop answers before the timer can fire.
+    if (answer && performance.now() - startedAt <= GUARD_MS) return answer.verdict;
+    asking.abort();
+    return { block: `it did not answer within ${GUARD_MS / 1000} s.` };
+  } catch (error) {
+    return { block: `it failed: ${describe(error, call)}` };
+  }
+}

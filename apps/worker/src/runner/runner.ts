@@ -1,0 +1,137 @@
+import type { Artifacts } from "@toolyard/core/artifacts";
+import { type CallError, type JsonObject, type Outcome, unlessAborted, within } from "@toolyard/core/domain";
+import { ClaimedCall, type Member, type SuspectLane } from "@toolyard/core/lifecycle";
+import type { CallJobData } from "@toolyard/core/queue";
+import { TracedSpan } from "@toolyard/core/telemetry";
+import type { RegisteredTool } from "../registry.ts";
+import type { Toolbox } from "../toolbox.ts";
+import { type Attempt, attempt, callLog } from "./attempt.ts";
+import { CallEvents } from "./call-events.ts";
+import { passGate } from "./gate.ts";
+
+/** How long a tool that was told to stop keeps its slot. */
+const STOP_GRACE_MS = 1000;
+const PUT_BACK_MS = 200;
+/** Gives a source that has died the time to start again. */
+const REPLAY_DELAY_MS = 1000;
+
+export interface RunnerOptions {
+  member: Member;
+  toolbox: Toolbox;
+  artifacts: Artifacts;
+  /** A tool has not returned although its signal has aborted. */
+  onIgnoredAbort?(tool: string): void;
+}
+
+/** Takes calls from jobs to their outcomes: claim, gate, run, settle. */
+export class Runner {
+  /** The calls that this worker holds. */
+  readonly held = new Set<ClaimedCall>();
+  readonly #options: RunnerOptions;
+  #abandoned = false;
+
+  constructor(options: RunnerOptions) {
+    this.#options = options;
+  }
+
+  async run(job: CallJobData, lane: SuspectLane): Promise<void> {
+    const { member } = this.#options;
+    const call = await ClaimedCall.claim(member, job, lane);
+    if (!call) return;
+    this.held.add(call);
+    try {
+      await (this.#abandoned ? call.release() : this.#run(call));
+    } catch (error) {
+      callLog(member, call).error({ err: error }, "could not run a call");
+      await call.release({ crashed: true, delayMs: REPLAY_DELAY_MS });
+    } finally {
+      this.held.delete(call);
+      call.close();
+    }
+  }
+
+  /** Gives up every call, as a lost worker would, but at once and with no loss counted. */
+  async abandon(): Promise<void> {
+    this.#abandoned = true;
+    const releases = [...this.held].map((call) => call.release());
+    for (const call of this.held) call.ownership.stop("draining");
+    await Promise.allSettled(releases);
+  }
+
+  async #run(call: ClaimedCall): Promise<void> {
+    const { member, toolbox } = this.#options;
+    const { pool = "", name } = call.state;
+    const events = new CallEvents({ ...call, call: call.state }, (event) => toolbox.emit(event));
+    const tool = toolbox.registry.get(pool, name);
+    if (!tool) return this.#putBack(call, events);
+    const verdict = await passGate(call, {
+      tool,
+      guards: toolbox.registry.guards(pool),
+      events,
+      limits: member.limits,
+    });
+    if (verdict.kind === "refuse") await this.#settle(call, { outcome: { error: verdict.error } }, events);
+    else if (verdict.kind === "run") await this.#execute(call, { tool, arguments: verdict.arguments, events });
+  }
+
+  async #execute(
+    call: ClaimedCall,
+    { events, ...work }: { tool: RegisteredTool; arguments: JsonObject; events: CallEvents },
+  ): Promise<void> {
+    const { member, artifacts } = this.#options;
+    const span = spanOf(call, work.tool);
+    const running = attempt(call, { ...work, member, artifacts, trace: span.context });
+    const settling = running.then((result) => {
+      const { cause } = call.ownership;
+      span.end(cause ? STOPPED[cause].code : result.outcome.error?.code);
+      return this.#settle(call, cause ? { outcome: { error: STOPPED[cause] } } : result, events);
+    });
+    const settled = settling.then(() => true);
+    if ((await unlessAborted(call.ownership.signal, settled)) ?? (await within(STOP_GRACE_MS, settled))) return;
+    callLog(member, call).warn("a tool ignores its abort signal, and still runs");
+    this.#options.onIgnoredAbort?.(call.state.name);
+    member.inBackground("record that a tool has stopped", settled);
+  }
+
+  async #settle(call: ClaimedCall, { outcome, retryAfterMs }: Attempt, events: CallEvents): Promise<void> {
+    const ending =
+      outcome.error?.code === "interrupted"
+        ? await call.release({ crashed: true, delayMs: REPLAY_DELAY_MS })
+        : await call.settle(outcome, retryAfterMs);
+    if (ending) events.ended(ending);
+  }
+
+  /** In a rolling deploy another worker may have the tool. Once none lists it, it is gone. */
+  async #putBack(call: ClaimedCall, events: CallEvents): Promise<void> {
+    const { pool = "", name } = call.state;
+    const catalog = await this.#options.member.catalog.latest();
+    if (catalog.toolsOfPool(pool).some((tool) => tool.name === name)) {
+      await call.release({ delayMs: PUT_BACK_MS });
+      return;
+    }
+    const outcome: Outcome = { error: { code: "unknown_tool", message: `The tool "${name}" has been removed.` } };
+    await this.#settle(call, { outcome }, events);
+  }
+}
+
+/** As a rule the record is final by now, and these only mark the tool's return. */
+const STOPPED = {
+  ended: { code: "cancelled", message: "The call was cancelled. Its outcome is unknown: it may have taken effect." },
+  timed_out: { code: "timed_out", message: "The call timed out. Its outcome is unknown: it may have taken effect." },
+  draining: { code: "interrupted", message: "The worker was stopped." },
+} satisfies Record<string, CallError>;
+
+function spanOf({ state, info, attempt }: ClaimedCall, { definition }: RegisteredTool): TracedSpan {
+  return new TracedSpan(`execute_tool ${state.name}`, {
+    parent: state.trace ?? info.trace,
+    attributes: {
+      "gen_ai.operation.name": "execute_tool",
+      "gen_ai.tool.name": state.name,
+      "gen_ai.tool.call.id": state.id,
+      "gen_ai.tool.type": "function",
+      "toolyard.source.kind": definition.kind,
+      "toolyard.pool": definition.pool,
+      "toolyard.attempt": attempt,
+    },
+  });
+}

@@ -1,0 +1,103 @@
+import { type Artifacts, artifactNameOf } from "@toolyard/core/artifacts";
+import type { Config } from "@toolyard/core/config";
+import { within } from "@toolyard/core/domain";
+import type { Member } from "@toolyard/core/lifecycle";
+import { createOutbound, type Outbound } from "@toolyard/core/net";
+import { Registry } from "./registry.ts";
+import { callAsExtension } from "./runner/call-tool.ts";
+import { createBuiltinSource } from "./sources/builtin/index.ts";
+import { startExtensionSources } from "./sources/extension/index.ts";
+import { createHttpSources } from "./sources/http/index.ts";
+import { createMcpSources } from "./sources/mcp/index.ts";
+import { loadModuleSources } from "./sources/module/index.ts";
+import type { CallEvent, Source, SourceHost } from "./sources/source.ts";
+
+/** How long start-up waits for servers that are still connecting. They are published whenever they do. */
+const DISCOVERY_WAIT_MS = 5000;
+
+export interface ToolboxOptions {
+  config: Config;
+  member: Member;
+  artifacts: Artifacts;
+  pools: string[];
+}
+
+/** This worker's sources. It keeps the registry and the catalog in step with them. */
+export class Toolbox {
+  readonly registry: Registry;
+  readonly #options: ToolboxOptions;
+  readonly #outbound: Outbound;
+  readonly #sources: Source[] = [];
+  #state: "loading" | "serving" | "stopped" = "loading";
+  #onChange: () => void = () => {};
+
+  constructor(options: ToolboxOptions) {
+    this.#options = options;
+    this.#outbound = createOutbound(options.config.egress);
+    this.registry = new Registry(options.config, options.member.log);
+  }
+
+  /** Loads every source, and publishes their tools. */
+  async start(): Promise<void> {
+    const host = await this.#host();
+    const servers = createMcpSources(host);
+    const own = [createBuiltinSource(host), ...createHttpSources(host)];
+    this.#sources.push(...own, ...servers);
+    // A source is added as soon as it has started, so that it is stopped if a later one fails.
+    const addBeforeServers = (sources: Source[]): unknown =>
+      this.#sources.splice(this.#sources.length - servers.length, 0, ...sources);
+    addBeforeServers(await loadModuleSources(host, own));
+    addBeforeServers(await startExtensionSources(host));
+    await within(DISCOVERY_WAIT_MS, this.#discovered());
+    this.#state = "serving";
+    this.#onChange = () => this.#options.member.inBackground("publish the tools", this.publish());
+    await this.publish();
+  }
+
+  async publish(): Promise<void> {
+    if (this.#state !== "serving") return;
+    const { member, pools } = this.#options;
+    this.registry.update([...this.#sources]);
+    await Promise.all(pools.map((pool) => member.catalogStore.publish(pool, this.registry.list(pool))));
+  }
+
+  async refresh(): Promise<void> {
+    await Promise.all(this.#sources.map((source) => source.refresh?.()));
+    await this.publish();
+  }
+
+  emit(event: CallEvent): void {
+    for (const source of this.#sources) source.onEvent?.(event);
+  }
+
+  /** The catalog keeps the last list that was published, so that the pool can scale to zero. */
+  async stop(): Promise<void> {
+    this.#state = "stopped";
+    await Promise.allSettled(this.#sources.map((source) => source.stop?.()));
+    await this.#outbound.close();
+  }
+
+  #discovered(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onChange = () => {
+        if (this.#sources.every((source) => source.health?.().status !== "connecting")) resolve();
+      };
+      this.#onChange();
+    });
+  }
+
+  async #host(): Promise<SourceHost> {
+    const { config, member, artifacts, pools } = this.#options;
+    const catalog = await member.catalog.latest();
+    const cached = pools.flatMap((pool) => catalog.toolsOfPool(pool));
+    return {
+      config,
+      log: member.log,
+      outbound: this.#outbound,
+      changed: () => this.#onChange(),
+      cachedTools: (kind, source) => cached.filter((tool) => tool.kind === kind && tool.source === source),
+      callAsExtension: (extension, call) => callAsExtension(member, extension, call),
+      readMedia: async (tenant, url) => (await artifacts.get(tenant, artifactNameOf(url) ?? ""))?.bytes,
+    };
+  }
+}

@@ -1,0 +1,58 @@
+import type { CatalogStore } from "../store/index.ts";
+import type { Logger } from "../telemetry/index.ts";
+import { CatalogSnapshot } from "./snapshot.ts";
+
+/** How long a copy is trusted without a notice. It matters only when one is lost. */
+const MAX_AGE_MS = 1000;
+
+/** This process's copy of the catalog. */
+export class Catalog {
+  readonly #store: CatalogStore;
+  readonly #log: Logger;
+  #snapshot: CatalogSnapshot | undefined;
+  #reading: Promise<CatalogSnapshot> | undefined;
+  #readAt = 0;
+  #warned = new Set<string>();
+
+  constructor(store: CatalogStore, log: Logger) {
+    this.#store = store;
+    this.#log = log;
+  }
+
+  /** The copy, which costs no round trip while it is young. */
+  current(): Promise<CatalogSnapshot> {
+    return this.#reading && performance.now() - this.#readAt < MAX_AGE_MS ? this.#reading : this.latest();
+  }
+
+  /** The catalog as Redis has it now. */
+  latest(): Promise<CatalogSnapshot> {
+    this.#readAt = performance.now();
+    this.#reading = this.#read();
+    this.#reading.catch(() => this.invalidate());
+    return this.#reading;
+  }
+
+  invalidate(): void {
+    this.#reading = undefined;
+  }
+
+  async #read(): Promise<CatalogSnapshot> {
+    const known = this.#snapshot;
+    const stored = await this.#store.read(known?.version);
+    if (!stored) return known as CatalogSnapshot;
+    this.#snapshot = new CatalogSnapshot(stored);
+    this.#warnOfClashes(this.#snapshot);
+    return this.#snapshot;
+  }
+
+  #warnOfClashes({ clashes }: CatalogSnapshot): void {
+    const warned = new Set<string>();
+    for (const { winner, loser } of clashes) {
+      const clash = `${winner.name}/${winner.pool}/${loser.pool}`;
+      const fields = { tool: winner.name, pool: winner.pool, source: winner.source, hidden_pool: loser.pool };
+      if (!this.#warned.has(clash)) this.#log.warn(fields, "two pools offer a tool of the same name");
+      warned.add(clash);
+    }
+    this.#warned = warned;
+  }
+}

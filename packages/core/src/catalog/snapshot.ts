@@ -1,0 +1,73 @@
+import type { SourceKind, SourceStatus, ToolDefinition } from "../domain/index.ts";
+import type { Listing, StoredCatalog } from "../store/index.ts";
+
+/** Lower wins a name: modules replace built-ins, and what a program or server names itself shadows nothing. */
+const PRECEDENCE: Record<SourceKind, number> = { module: 0, builtin: 1, http: 2, extension: 3, mcp: 4 };
+
+/** Whether `tool` takes a name from `rival`. A later module replaces an earlier one; otherwise the first keeps it. */
+export function outranks(tool: ToolDefinition, rival: ToolDefinition): boolean {
+  if (tool.kind !== rival.kind) return PRECEDENCE[tool.kind] < PRECEDENCE[rival.kind];
+  if (tool.order === rival.order) return tool.pool < rival.pool;
+  return tool.kind === "module" ? tool.order > rival.order : tool.order < rival.order;
+}
+
+export interface NameClash {
+  winner: ToolDefinition;
+  loser: ToolDefinition;
+}
+
+/** The catalog at one version. */
+export class CatalogSnapshot {
+  readonly version: string;
+  /** By name, in the order of the names, so that an offer is the same on every process. */
+  readonly tools: ReadonlyMap<string, ToolDefinition>;
+  readonly paused: ReadonlySet<string>;
+  readonly clashes: NameClash[] = [];
+  /** Newest worker first. */
+  readonly #listings: Listing[];
+
+  constructor({ version, paused, listings }: StoredCatalog) {
+    this.version = version;
+    this.paused = new Set(paused);
+    this.#listings = listings.toSorted((a, b) => b.since - a.since);
+    const tools = new Map<string, ToolDefinition>();
+    for (const tool of this.pools.flatMap((pool) => this.toolsOfPool(pool))) {
+      const rival = tools.get(tool.name);
+      const [winner, loser] = !rival || outranks(tool, rival) ? [tool, rival] : [rival, tool];
+      tools.set(tool.name, winner);
+      if (loser) this.clashes.push({ winner, loser });
+    }
+    this.tools = new Map([...tools].sort(([a], [b]) => (a < b ? -1 : 1)));
+  }
+
+  get pools(): string[] {
+    return [...new Set(this.#listings.map((listing) => listing.pool))].sort();
+  }
+
+  /** The union of the pool's lists, in which the newest worker's definition wins. */
+  toolsOfPool(pool: string): ToolDefinition[] {
+    const lists = new Set(this.#listings.filter((listing) => listing.pool === pool).map((listing) => listing.list));
+    const oldestFirst = [...lists].reverse().flatMap((list) => list.tools);
+    return [...new Map(oldestFirst.map((tool) => [tool.name, tool])).values()];
+  }
+
+  /** The live workers of a pool; with `toolName`, those that have that tool. */
+  workers(pool: string, toolName?: string): string[] {
+    return this.#listings
+      .filter(({ live, pool: served }) => live && served === pool)
+      .filter(({ list }) => toolName === undefined || list.tools.some((tool) => tool.name === toolName))
+      .map((listing) => listing.process);
+  }
+
+  /** Each source once. Where workers disagree, the one that sees trouble is shown. */
+  sources(): (SourceStatus & { pool: string })[] {
+    const sources = new Map<string, SourceStatus & { pool: string }>();
+    for (const { pool, list } of this.#listings) {
+      for (const source of list.sources) {
+        const key = `${source.kind}:${source.name}`;
+        if ((sources.get(key)?.status ?? "ok") === "ok") sources.set(key, { ...source, pool });
+      }
+    }
+    return [...sources].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, source]) => source);
+  }
+}

@@ -1,0 +1,96 @@
+import { hostname } from "node:os";
+import { Catalog } from "../catalog/index.ts";
+import type { Config, Limits } from "../config/index.ts";
+import { messageOf, randomText } from "../domain/index.ts";
+import { Queues, Signals } from "../queue/index.ts";
+import {
+  CatalogStore,
+  Connection,
+  type Ended,
+  FleetStore,
+  type Identity,
+  Records,
+  runTransition,
+  type Transition,
+  type TransitionInput,
+  type TransitionName,
+} from "../store/index.ts";
+import type { Logger } from "../telemetry/index.ts";
+import { auditEnding } from "./audit.ts";
+import { MemoryGauge } from "./memory-gauge.ts";
+
+const MAX_RECHECK_MS = 2000;
+
+/** One process as a member of the fleet: its name, its ways into Redis, and the one way to change a record. */
+export class Member {
+  readonly id: string;
+  readonly limits: Limits;
+  readonly log: Logger;
+  readonly connection: Connection;
+  readonly records: Records;
+  readonly fleet: FleetStore;
+  readonly catalogStore: CatalogStore;
+  readonly catalog: Catalog;
+  readonly queues: Queues;
+  readonly signals: Signals;
+  readonly memory: MemoryGauge;
+  readonly #identity: Identity;
+  readonly #endListeners: ((ended: Ended) => void)[] = [];
+  #claims = 0;
+
+  constructor(config: Pick<Config, "redis" | "limits">, log: Logger) {
+    const leaseMs = config.limits.lease_ms;
+    this.id = `${hostname()
+      .replace(/[^\w.-]/g, "")
+      .slice(0, 40)}-${process.pid}-${randomText(5)}`;
+    this.limits = config.limits;
+    this.log = log;
+    this.#identity = { process: this.id, leaseMs };
+    this.connection = new Connection(config.redis, log);
+    this.records = new Records(this.connection);
+    this.fleet = new FleetStore(this.connection, this.#identity);
+    this.catalogStore = new CatalogStore(this.connection, this.#identity);
+    this.catalog = new Catalog(this.catalogStore, log);
+    this.queues = new Queues(this.connection, leaseMs, log);
+    this.signals = new Signals(this.connection, this.id, Math.min(leaseMs / 2, MAX_RECHECK_MS), log);
+    this.memory = new MemoryGauge(this.fleet);
+    this.signals.listen("catalog", { notice: () => this.catalog.invalidate() });
+    this.onEnded((ended) => auditEnding(log, ended));
+  }
+
+  /** A name for one claim. A job can come back to the process that still holds it, so the process's own will not do. */
+  newOwner(): string {
+    return `${this.id}/${++this.#claims}`;
+  }
+
+  /** Hears of each record that this process makes final. Across the fleet, each is heard of once. */
+  onEnded(listener: (ended: Ended) => void): void {
+    this.#endListeners.push(listener);
+  }
+
+  /** Runs a transition, and does what follows from it. If that part is lost, the sweep makes up for it. */
+  async run<Name extends TransitionName>(
+    name: Name,
+    input: TransitionInput<Name>,
+    values: readonly string[] = [],
+  ): Promise<Transition<Name>> {
+    const result = await runTransition(this.connection, name, { ...input, ...this.#identity }, values);
+    for (const job of result.jobs ?? []) this.inBackground("enqueue a job", this.queues.add(job));
+    for (const id of result.wake ?? []) this.inBackground("wake a call", this.run("reconcile", { id }));
+    for (const ended of result.ended ?? []) for (const listener of this.#endListeners) listener(ended);
+    if (result.notices) this.signals.deliver(result.notices);
+    return result;
+  }
+
+  /** Lets work go on with nobody waiting for it, and logs its failure. */
+  inBackground(what: string, work: Promise<unknown>): void {
+    work.catch((error) => {
+      if (this.connection.client.status !== "end") this.log.warn({ cause: messageOf(error) }, `could not ${what}`);
+    });
+  }
+
+  close(): void {
+    this.signals.close();
+    this.connection.close();
+  }
+}

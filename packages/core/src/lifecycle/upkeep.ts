@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, within } from "../domain/index.ts";
+import type { ProcessReport } from "../store/index.ts";
+import type { Member } from "./member.ts";
+import { checkRedis, type RedisFacts } from "./redis-check.ts";
+
+const MAX_SWEEP_MS = 250;
+const SWEEP_BATCH = 200;
+const TRIM_MS = 1000;
+const LEAVE_MS = 1000;
+
+export interface UpkeepOptions {
+  report(): Omit<ProcessReport, "id" | "started_at">;
+  /** The process had been given up for dead, or Redis has lost its data. */
+  onRejoin?(): void;
+}
+
+export interface Readiness {
+  ready: boolean;
+  body: { status: "ready" | "starting" | "draining" | "unavailable"; error?: string; warnings?: string[] };
+}
+
+/** What every process does for the fleet: it sends heartbeats, reconciles what is due, and trims the indexes. */
+export class Upkeep {
+  /** Resolves once Redis is there and sound, this process is on the roll, and notices arrive. */
+  readonly joined: Promise<void>;
+  readonly #member: Member;
+  readonly #options: UpkeepOptions;
+  readonly #startedAt = new Date().toISOString();
+  readonly #stopping = new AbortController();
+  #redis: RedisFacts | undefined;
+  #failure: string | undefined;
+
+  constructor(member: Member, options: UpkeepOptions) {
+    this.#member = member;
+    this.#options = options;
+    this.joined = this.#join();
+    this.joined.catch((error) => {
+      this.#failure = messageOf(error);
+    });
+  }
+
+  /** What `/readyz` answers. `started` is whether the role itself has. */
+  async readiness(started: boolean): Promise<Readiness> {
+    const { connection, fleet } = this.#member;
+    if (this.#options.report().draining) return { ready: false, body: { status: "draining" } };
+    const error =
+      this.#failure ?? (await connection.bounded(() => fleet.info(["server"])).then(() => undefined, messageOf));
+    if (error) return { ready: false, body: { status: "unavailable", error } };
+    if (!this.#redis || !started) return { ready: false, body: { status: "starting" } };
+    return { ready: true, body: { status: "ready", warnings: this.#redis.warnings } };
+  }
+
+  /** Leaves the fleet. Whatever this process still owns is then taken from it at the next sweep. */
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    if (this.#redis) await within(LEAVE_MS, this.#beat({ leaving: true })).catch(() => undefined);
+  }
+
+  async #join(): Promise<void> {
+    const { limits, log, signals } = this.#member;
+    const redis = await checkRedis(this.#member);
+    for (const warning of redis.warnings) log.error({ policy: redis.evictionPolicy }, warning);
+    await Promise.all([this.#beat(), signals.subscribed]);
+    this.#redis = redis;
+    void this.#repeat("send a heartbeat", async () => {
+      if (await this.#beat()) this.#options.onRejoin?.();
+      return limits.lease_ms / 5;
+    });
+    void this.#repeat("sweep", () => this.#sweep());
+    void this.#repeat("trim the indexes", async () =>
+      (await this.#member.fleet.trimIndexes(limits.retention_ms)) ? 0 : TRIM_MS,
+    );
+  }
+
+  #beat(options?: { leaving: boolean }): Promise<boolean> {
+    const report = { id: this.#member.id, ...this.#options.report(), started_at: this.#startedAt };
+    return this.#member.fleet.heartbeat(report, options);
+  }
+
+  async #sweep(): Promise<number> {
+    const member = this.#member;
+    const { ids, nextInMs } = await member.fleet.takeDue(SWEEP_BATCH);
+    await Promise.all(ids.map((id) => member.run("reconcile", { id })));
+    return ids.length > 0 ? 0 : Math.min(nextInMs, member.limits.lease_ms / 10, MAX_SWEEP_MS);
+  }
+
+  /** Runs `step` until the stop, waiting each time for as long as it answers. */
+  async #repeat(what: string, step: () => Promise<number>): Promise<void> {
+    const { signal } = this.#stopping;
+    while (!signal.aborted) {
+      const waitMs = await step().catch((error) => {
+        if (!signal.aborted) this.#member.log.warn({ cause: messageOf(error) }, `could not ${what}`);
+        return Math.min(this.#member.limits.lease_ms / 5, 1000);
+      });
+      await sleep(waitMs, undefined, { ref: false });
+    }
+  }
+}

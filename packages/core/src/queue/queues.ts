@@ -1,0 +1,114 @@
+import { Queue, Worker } from "bullmq";
+import { MAX_DEPTH, messageOf, within } from "../domain/index.ts";
+import type { CallJob, Connection, GenerationJob, Job } from "../store/index.ts";
+import type { Logger } from "../telemetry/index.ts";
+
+const CLOSE_MS = 250;
+
+export const GENERATION_QUEUE = "generations";
+
+/** Calls have a queue for each pool and depth, so that a waiting parent never holds the slot that its child needs. */
+export const callQueueName = (pool: string, depth: number): string => `calls.${pool}.${depth}`;
+
+/** A job's data: never a prompt, arguments, a result or a secret. */
+export type GenerationJobData = Pick<GenerationJob, "id" | "epoch">;
+export type CallJobData = Pick<CallJob, "id" | "epoch" | "name" | "chain" | "deadline" | "trace">;
+
+export interface Consumer {
+  /** Takes no more jobs. It resolves when those that it has are done. */
+  stop(): Promise<void>;
+}
+
+/** BullMQ's queues. A job only says that a record is ready to be claimed, so a lost or repeated one does no harm. */
+export class Queues {
+  readonly #connection: Connection;
+  readonly #leaseMs: number;
+  readonly #log: Logger;
+  readonly #queues = new Map<string, Queue>();
+
+  constructor(connection: Connection, leaseMs: number, log: Logger) {
+    this.#connection = connection;
+    this.#leaseMs = leaseMs;
+    this.#log = log;
+  }
+
+  async add(job: Job): Promise<void> {
+    const { id, epoch } = job;
+    const options = { jobId: `${id}-${epoch}`, removeOnComplete: true, removeOnFail: true };
+    if (job.kind === "generation") {
+      await this.queue(GENERATION_QUEUE).add("generation", { id, epoch } satisfies GenerationJobData, options);
+      return;
+    }
+    const { name, chain, deadline, trace, delayMs } = job;
+    const data: CallJobData = { id, epoch, name, chain, deadline, trace };
+    await this.queue(callQueueName(job.pool, chain.length)).add(name, data, { ...options, delay: delayMs });
+  }
+
+  consumeGenerations(concurrency: number, run: (job: GenerationJobData) => Promise<void>): Consumer {
+    return this.#consume(GENERATION_QUEUE, concurrency, run);
+  }
+
+  consumeCalls(queueName: string, concurrency: number, run: (job: CallJobData) => Promise<void>): Consumer {
+    return this.#consume(queueName, concurrency, run);
+  }
+
+  /** Removes a pool's queues with their jobs. Any job that is still needed comes back with the sweep. */
+  async discardPool(pool: string): Promise<void> {
+    for (let depth = 1; depth <= MAX_DEPTH; depth++) {
+      const name = callQueueName(pool, depth);
+      const queue = this.queue(name);
+      this.#queues.delete(name);
+      await queue.obliterate({ force: true });
+      await queue.close();
+    }
+  }
+
+  queue(name: string): Queue {
+    let queue = this.#queues.get(name);
+    if (!queue) {
+      queue = new Queue(name, { ...this.#options, streams: { events: { maxLen: 100 } } });
+      queue.on("error", (error) => this.#report(name, error));
+      this.#queues.set(name, queue);
+    }
+    return queue;
+  }
+
+  #consume<Data>(name: string, concurrency: number, run: (job: Data) => Promise<void>): Consumer {
+    const running = new Set<Promise<void>>();
+    const processor = ({ data }: { data: Data }): Promise<void> => {
+      const job = run(data).finally(() => running.delete(job));
+      running.add(job);
+      return job;
+    };
+    const worker = new Worker<Data>(name, processor, {
+      ...this.#options,
+      concurrency,
+      lockDuration: Math.ceil(this.#leaseMs / 2),
+      stalledInterval: Math.ceil(this.#leaseMs / 5),
+      // It would fail the innocent neighbours of a job that kills its process. Records count losses instead.
+      maxStalledCount: Number.MAX_SAFE_INTEGER,
+      runRetryDelay: 250,
+    });
+    worker.on("error", (error) => this.#report(name, error));
+    worker.on("failed", (job, error) => this.#log.error({ queue: name, job: job?.id, err: error }, "a job failed"));
+    return {
+      async stop() {
+        // While Redis is away `close` never ends, so it is waited for only as long as there are jobs, and a little more.
+        const closed = worker.close();
+        do {
+          await Promise.allSettled(running);
+          await within(CLOSE_MS, closed);
+        } while (running.size > 0);
+      },
+    };
+  }
+
+  get #options(): { connection: Connection["client"]; prefix: string } {
+    return { connection: this.#connection.client, prefix: this.#connection.keys.queuePrefix };
+  }
+
+  /** These are lost locks and lost connections: records settle the first, and the connection logs the second. */
+  #report(queue: string, error: Error): void {
+    this.#log.debug({ queue, cause: messageOf(error) }, "queue error");
+  }
+}

@@ -1,0 +1,31 @@
+-- Records what the coordinator has to say: text, a model's reply, the end, or several of them.
+--
+-- input:   id, owner, batch (from 1 for each owner), step? (the reply's number), ending? { status, code, stopReason }
+-- values:  the reply or "", the error or "", then events
+-- answers: saved, stale (the caller is not the owner, or the record has lost a write)
+-- events:  those given, generation.finished
+
+if open_root(input.id) and root.owner == input.owner and root.batch >= input.batch then
+  return finish("saved")
+elseif not is_owned(root) or root.batch ~= input.batch - 1 then
+  return finish("stale")
+end
+
+root.batch = input.batch
+touch_root()
+for position = 4, #ARGV do
+  emit(ARGV[position])
+  root.unsavedText = true
+end
+if input.step then
+  put("step:" .. input.step, ARGV[2])
+  root.steps, root.losses, root.unsavedText = input.step, 0, nil
+end
+if input.ending then
+  if ARGV[3] ~= "" then
+    put("error", ARGV[3])
+  end
+  root.stopReason = input.ending.stopReason
+  end_generation(input.ending.status, input.ending.code)
+end
+return finish("saved")

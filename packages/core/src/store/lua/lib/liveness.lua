@@ -1,0 +1,29 @@
+-- Tells a dead process from one that could not reach Redis.
+
+-- When nobody at all has been heard for half a lease, it was Redis that was away. Everyone then gets a new lease.
+local function grace_end()
+  local fleet = redis.call("HMGET", FLEET, "beat", "grace")
+  if now - (tonumber(fleet[1]) or now) > input.leaseMs / 2 then
+    return now + input.leaseMs
+  end
+  return tonumber(fleet[2]) or 0
+end
+
+-- Until when a process counts as alive.
+local function alive_until(process)
+  local lease_end = tonumber(redis.call("ZSCORE", PROCESSES, process))
+  if not lease_end then
+    return 0
+  end
+  return lease_end > now and lease_end or grace_end()
+end
+
+-- Whoever takes work is alive, even if it was given up for dead and has not sent a heartbeat since.
+local function renew_lease()
+  redis.call("ZADD", PROCESSES, "GT", now + input.leaseMs, input.process)
+end
+
+-- An owner is `PROCESS/N`, so that two claims by one process differ.
+local function process_of(owner)
+  return string.match(owner, "^(.*)/")
+end

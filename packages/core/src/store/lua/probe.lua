@@ -1,0 +1,9 @@
+-- Reads INFO on the node that holds our keys.
+--
+-- input: sections, publish (also try PUBLISH, which an ACL may forbid)
+-- reply: the text of INFO
+
+if input.publish then
+  redis.call("PUBLISH", prefix .. "broadcast", "[]")
+end
+return redis.call("INFO", unpack(input.sections))

@@ -1,0 +1,3 @@
+-- reply: what each live process says of itself
+
+return redis.call("HVALS", prefix .. "roll")

@@ -1,0 +1,12 @@
+-- Gives up a call without an outcome. One that was entered runs again only if it is safe to.
+--
+-- input:   id, owner, crashed (it counts towards `crash_loop`), delayMs
+-- answers: released, stale
+-- events:  call.finished
+
+local call = open_call(input.id)
+if not is_owned(call) then
+  return finish("stale")
+end
+lose_call(call, input.crashed, input.delayMs)
+return finish("released")

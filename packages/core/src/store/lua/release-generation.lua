@@ -1,0 +1,11 @@
+-- Hands a generation back, to go on from its last saved step.
+--
+-- input:   id, owner, crashed (it counts towards `crash_loop`)
+-- answers: released, stale
+-- events:  text.reset, generation.finished
+
+if not is_owned(open_root(input.id)) then
+  return finish("stale")
+end
+lose_generation(input.crashed)
+return finish("released")

@@ -1,0 +1,28 @@
+-- Records how an attempt ended. If the call was cancelled or timed out first, only the time of the return is kept.
+--
+-- input:   id, owner, status, code?, retryAfterMs? (the failure is transient, and the tool has retries left)
+-- values:  the outcome
+-- answers: settled, retried, late (with the call), stale
+-- events:  call.finished
+
+local call = open_call(input.id)
+if not call or call.owner ~= input.owner then
+  return finish("stale")
+elseif not is_open(call) then
+  call.owner = nil
+  call.stoppedAt = call.endedWhile == "running" and now or nil
+  touch(call)
+  release_permit(call)
+  effects.call = call
+  return finish("late")
+end
+
+if input.retryAfterMs and call.replay == "safe" and not call.tainted and now + input.retryAfterMs < call.deadline then
+  stop_children(call)
+  release_permit(call)
+  call.retried = (call.retried or 0) + 1
+  requeue_call(call, input.retryAfterMs)
+  return finish("retried")
+end
+end_call(call, input.status, input.code, ARGV[2])
+return finish("settled")

@@ -1,0 +1,50 @@
+-- Records an attempt. The tool is entered only after this has answered `started`.
+--
+-- input:   id, owner, replay, limits? { concurrency, rateLimit }
+-- values:  the arguments, if the gate changed them
+-- answers: started, parked (it waits for a permit, with no owner and no job), stale
+-- events:  call.started, call.finished
+
+local call = open_call(input.id)
+if not is_owned(call) then
+  return finish("stale")
+elseif call.status == "running" then
+  return finish("started")
+elseif redis.call("SISMEMBER", PAUSED, call.name) == 1 then
+  end_call(call, "blocked", "paused")
+  return finish("stale")
+end
+
+if ARGV[2] then
+  put("arguments:" .. call.id, ARGV[2])
+end
+if not input.limits then
+  release_permit(call)
+end
+call.cleared, call.limits = true, input.limits
+
+local start_at = call.limits and permitted_at(call) or now
+if start_at > now then
+  call.owner, call.parked = nil, true
+  touch(call)
+  join_line(call)
+  due_by(math.min(start_at, call.deadline))
+  return finish("parked")
+end
+
+call.attempts, call.replay, call.startedAt = call.attempts + 1, input.replay, now
+set_call_status(call, "running")
+if call.limits then
+  take_permit(call)
+end
+if call.replay ~= "safe" then
+  root.unsafe = true
+  local ancestor = call.parentId and load_call(call.parentId)
+  while ancestor do
+    ancestor.tainted = true
+    touch(ancestor)
+    ancestor = ancestor.parentId and load_call(ancestor.parentId)
+  end
+end
+emit_call_event("call.started", call)
+return finish("started")
