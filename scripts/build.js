@@ -24,8 +24,6 @@ const thirdPartyStaysOutside = {
   name: "third-party",
   setup(bundler) {
     bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind }) => {
-      const role = /^@toolyard\/(api|worker)$/.exec(path)?.[1];
-      if (role && !existsSync(join(root, "apps", role, "src/index.ts"))) return { external: true };
       return kind === "entry-point" || path.startsWith("@toolyard/") ? undefined : { external: true };
     });
   },
@@ -52,7 +50,7 @@ async function bundle() {
     write: false,
   });
   const files = new Map(outputFiles.map((file) => [basename(file.path), file.text]));
-  if (existsSync(MODULE_TYPES)) files.set("index.d.ts", readFileSync(MODULE_TYPES, "utf8"));
+  files.set("index.d.ts", readFileSync(MODULE_TYPES, "utf8"));
   files.set("index.js", "// The package exports types alone.\nexport {};\n");
   return files;
 }

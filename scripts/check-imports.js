@@ -53,6 +53,8 @@ function check(base) {
       if (fault) faults.push(`${place}: ${fault}`);
       if (!from.folder || from.folder === "lifecycle" || to.folder === from.folder) continue;
       if (to.folder !== "store" && to.folder !== "queue") continue;
+      // Naming the other's types joins nothing.
+      if (/^\s*import type /.test(statement)) continue;
       const reached = reach.get(from.folder) ?? new Set([from.folder]);
       reach.set(from.folder, reached.add(to.folder));
       if (reached.has("store") && reached.has("queue")) faults.push(`${place}: only lifecycle joins store and queue`);

@@ -22,7 +22,8 @@ it("passes what the rules allow", () => {
   const files = {
     "apps/cli/src/a.ts": 'import "@toolyard/api";\nimport "@toolyard/worker";',
     "packages/core/src/lifecycle/a.ts": 'import "../store/index.ts";\nimport "../queue/index.ts";',
-    "packages/core/src/queue/a.ts": 'import "bullmq";\nimport "ioredis";',
+    "packages/core/src/queue/a.ts":
+      'import "bullmq";\nimport "ioredis";\nimport type { Job } from "../store/index.ts";',
   };
   expect(check(files)).toEqual({ status: 0, faults: [] });
 });
