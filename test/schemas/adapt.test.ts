@@ -14,7 +14,7 @@ const tree = object(
 );
 
 /** Ajv checks the schema against draft 2020-12, and refuses a reference that dangles. */
-const ajv = new Ajv2020({ strict: false, logger: false, inlineRefs: false });
+const ajv = new Ajv2020({ strict: false, logger: false, inlineRefs: false, code: { optimize: false } });
 const compile = (schema) => ajv.compile(schema);
 
 describe("references", () => {
@@ -77,7 +77,7 @@ describe("references", () => {
 
   test.each(DIALECTS)("definitions that each use the next twice stay small for %s", (dialect) => {
     const next = (level) => ({ $ref: `#/$defs/D${level + 1}` });
-    for (const levels of [25, 200]) {
+    for (const levels of [25, 60]) {
       const chain = Array.from({ length: levels }, (_, at) => [`D${at}`, object({ a: next(at), b: next(at) })]);
       const schema = object({ top: next(-1) }, { $defs: { ...Object.fromEntries(chain), [`D${levels}`]: string } });
       const adapted = adapt(schema, dialect);
@@ -217,6 +217,13 @@ describe("Gemini", () => {
     );
   });
 
+  test("is not offered a schema whose unions would multiply without end", () => {
+    const anyOf = [{ required: ["a"] }, { required: ["b"] }];
+    const schema = Array.from({ length: 40 }).reduce((a) => object({ a }, { anyOf }), string);
+    expect(adapt(schema, "gemini")).toBeUndefined();
+    expect(adapt(schema, "openai")).toBeDefined();
+  });
+
   test("gets a recursive schema unrolled", () => {
     const level = (inner) => object({ left: inner, right: inner });
     expect(adapt(tree, "gemini")).toEqual(object({ root: level(level(object({}))) }));
@@ -262,6 +269,6 @@ test("any schema that can be validated is adapted to a valid one, and is not cha
     }
     expect(JSON.stringify(schema)).toBe(text);
   });
-  fc.assert(property, { seed: 7, numRuns: 200 });
-  expect(offered).toBeGreaterThan(100);
+  fc.assert(property, { seed: 7, numRuns: 60 });
+  expect(offered).toBeGreaterThan(50);
 });

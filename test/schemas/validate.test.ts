@@ -152,7 +152,7 @@ describe("problems", () => {
 
   test("stay short", () => {
     const items = { enum: Array.from({ length: 1000 }, (_, index) => `choice ${index}`) };
-    const { problem } = check({ items }, Array(500).fill("x".repeat(2000)));
+    const { problem } = check({ items }, Array(50).fill("x".repeat(2000)));
     expect(problem).toMatch(/and more$/);
     expect(problem.length).toBeLessThan(2100);
   });

@@ -21,6 +21,8 @@ export interface MediaDeps {
   artifacts: Artifacts;
   outbound: Outbound;
   limits: Limits;
+  /** Throws where there is no room for a chat's media. */
+  admit?(): Promise<void>;
 }
 
 interface Intake extends MediaDeps {
@@ -34,6 +36,7 @@ export async function storeMedia(messages: Message[], intake: Intake): Promise<M
   if (media.length === 0) return messages;
   const excess = media[MAX_MEDIA];
   if (excess) throw refusal(excess, `is over the limit of ${MAX_MEDIA} media in a chat.`, "too_large");
+  await intake.admit?.();
   const lastReply = messages.findLastIndex(({ role }) => role === "assistant");
   const taken = new Map<string, Promise<ArtifactInfo | undefined>>();
   const replacements = new Map<ContentPart, ContentPart>();

@@ -5,6 +5,7 @@ import type { Check } from "./check.ts";
 /** Each pass opens one more layer of quoting. */
 const MAX_PASSES = 6;
 const MAX_QUOTED_DEPTH = 32;
+const JSON_START = /^\s*(?:[-\d[{]|true|false|null)/;
 const STRINGS_AND_NUMBERS = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /**
@@ -60,13 +61,14 @@ function typeOf(value: unknown): string {
 
 /** The value that `text` spells, unless it is a string again or a number in it would change. */
 function parseExactly(text: string): unknown {
+  if (!JSON_START.test(text)) return undefined;
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch {
     return undefined;
   }
-  if (typeof value === "string" || isDeeperThan(value, MAX_QUOTED_DEPTH)) return undefined;
+  if (isDeeperThan(value, MAX_QUOTED_DEPTH)) return undefined;
   const numbers = (text.match(STRINGS_AND_NUMBERS) ?? []).filter((token) => !token.startsWith('"'));
   return numbers.every(isExact) ? value : undefined;
 }

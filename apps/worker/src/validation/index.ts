@@ -10,6 +10,7 @@ export type Validator = (args: JsonObject) => Validation;
 
 const MAX_CACHED = 4096;
 const MAX_CHECK_MS = 250;
+const TOO_SLOW = `checking the arguments against the tool's schema took over ${MAX_CHECK_MS} ms; send shorter values that fit its patterns exactly`;
 /** With any of these, a small argument can take without end to check. */
 const COSTLY_KEYWORDS = ["pattern", "patternProperties", "format", "uniqueItems", "$ref"];
 
@@ -39,19 +40,15 @@ function createValidator(schema: NormalSchema): Validator {
     try {
       check ??= compileCheck(withDefinitions(schema));
       const compiled = check;
-      if (!costly) return validate(compiled, args);
-      return withinTime(MAX_CHECK_MS, () => validate(compiled, args)) ?? { problem: TOO_SLOW };
+      // The time limit costs a thread, which fitting arguments and a plain schema do without.
+      if (!costly && compiled(args).length === 0) return { arguments: args };
+      const checked = withinTime(MAX_CHECK_MS, () => checkConverting(compiled, args));
+      if (!checked) return { problem: TOO_SLOW };
+      return checked.errors.length === 0 ? { arguments: checked.value } : { problem: describeErrors(checked.errors) };
     } catch (error) {
       return {
         problem: `the arguments could not be checked against the tool's schema: ${messageOf(error).slice(0, 200)}`,
       };
     }
   };
-}
-
-const TOO_SLOW = `checking the arguments against the tool's schema took over ${MAX_CHECK_MS} ms; send shorter values that fit its patterns exactly`;
-
-function validate(check: Check, args: JsonObject): Validation {
-  const { value, errors } = checkConverting(check, args);
-  return errors.length === 0 ? { arguments: value } : { problem: describeErrors(errors) };
 }

@@ -4,6 +4,8 @@ import { stepsOf } from "./convert.ts";
 const MAX_FAULTS = 8;
 const MAX_FAULT_LENGTH = 240;
 const MAX_ERRORS_READ = 200;
+/** More than a fault has room for, so a list that was cut always shows it. */
+const MAX_CHOICES = 80;
 
 /** What to fix, as clauses that name each argument. It is short whatever the size of the arguments or the schema. */
 export function describeErrors(errors: ErrorObject[]): string {
@@ -57,7 +59,7 @@ function describe({ keyword, params, instancePath, data, message, parentSchema }
     case "type":
       return `${subject} must be ${[params.type].flat().map(withArticle).join(" or ")}, not ${quote(data)}`;
     case "enum":
-      return `${subject} must be one of ${params.allowedValues.map(quote).join(", ")}, not ${quote(data)}`;
+      return `${subject} must be one of ${params.allowedValues.slice(0, MAX_CHOICES).map(quote).join(", ")}, not ${quote(data)}`;
     case "const":
       return `${subject} must be ${quote(params.allowedValue)}`;
     default:

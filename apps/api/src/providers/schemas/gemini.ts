@@ -12,12 +12,17 @@ const KEYWORDS_OF_TYPE: Record<string, string[]> = {
 };
 /** Rules that Gemini has no keyword for, and that a model can still follow from the description. */
 const SPELLED_OUT = ["format", "enum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems"];
+/** What stands beside a union is copied into each branch, so nested unions multiply. */
+const MAX_SCHEMAS = 10_000;
+
+type Budget = { schemas: number };
 
 /**
  * Gemini takes a subset of OpenAPI 3.0 and refuses any other keyword: each schema has one type or is an `anyOf`, and
  * only strings have an `enum`. `original` holds no references.
  */
-export function toGeminiSchema(original: Schema): JsonObject {
+export function toGeminiSchema(original: Schema, budget: Budget = { schemas: MAX_SCHEMAS }): JsonObject {
+  if (--budget.schemas < 0) throw new RangeError("the schema is too large for Gemini");
   const schema = withoutAllOf(asObject(original));
   if ("const" in schema) schema.enum = [schema.const];
   const annotations = pick(schema, ANNOTATIONS);
@@ -26,7 +31,8 @@ export function toGeminiSchema(original: Schema): JsonObject {
   const nullable = present.length < alternatives.length ? { nullable: true } : {};
   const [only = { type: "string" }] = present;
   const convert = (alternative: JsonObject): JsonObject => {
-    const converted = schema.anyOf || schema.oneOf ? toGeminiSchema(alternative) : ofOneType(alternative);
+    const converted =
+      schema.anyOf || schema.oneOf ? toGeminiSchema(alternative, budget) : ofOneType(alternative, budget);
     return converted.type ? { ...converted, ...nullable } : converted;
   };
   return present.length > 1 ? { ...annotations, anyOf: present.map(convert) } : convert({ ...only, ...annotations });
@@ -56,7 +62,7 @@ function typeOfValue(value: unknown): string {
   return Array.isArray(value) ? "array" : typeof value;
 }
 
-function ofOneType(schema: JsonObject): JsonObject {
+function ofOneType(schema: JsonObject, budget: Budget): JsonObject {
   const type = schema.type as string;
   const result = pick(schema, ["type", ...ANNOTATIONS, ...(KEYWORDS_OF_TYPE[type] ?? [])]);
   if (type === "string") {
@@ -64,12 +70,13 @@ function ofOneType(schema: JsonObject): JsonObject {
     if (choices?.length && !choices.includes("")) result.enum = choices;
     if (schema.format === "date-time") result.format = schema.format;
   } else if (type === "array") {
-    result.items = toGeminiSchema(
-      schema.prefixItems ? { anyOf: schema.prefixItems } : ((schema.items ?? {}) as Schema),
-    );
+    const items = schema.prefixItems ? { anyOf: schema.prefixItems } : (schema.items ?? {});
+    result.items = toGeminiSchema(items as Schema, budget);
   } else if (type === "object") {
     const properties = propertiesOf(schema);
-    result.properties = Object.fromEntries([...properties].map(([name, property]) => [name, toGeminiSchema(property)]));
+    result.properties = Object.fromEntries(
+      [...properties].map(([name, property]) => [name, toGeminiSchema(property, budget)]),
+    );
     const required = requiredOf(schema).filter((name) => properties.has(name));
     if (required.length > 0) result.required = required;
   }

@@ -22,17 +22,19 @@ const adapted = new WeakMap<JsonObject, Map<SchemaDialect, AdaptedSchema | undef
  */
 export function adaptSchema(parameters: JsonObject, dialect: SchemaDialect): AdaptedSchema | undefined {
   const byDialect = adapted.get(parameters) ?? new Map<SchemaDialect, AdaptedSchema | undefined>();
-  if (!byDialect.has(dialect)) adapted.set(parameters, byDialect.set(dialect, adapt(parameters, dialect)));
+  if (!byDialect.has(dialect)) {
+    try {
+      byDialect.set(dialect, adapt(normalizeSchema(parameters), dialect));
+    } catch {
+      // One tool's schema must not fail the request that offers it.
+      byDialect.set(dialect, undefined);
+    }
+    adapted.set(parameters, byDialect);
+  }
   return byDialect.get(dialect);
 }
 
-function adapt(parameters: JsonObject, dialect: SchemaDialect): AdaptedSchema | undefined {
-  let schema: NormalSchema;
-  try {
-    schema = normalizeSchema(parameters);
-  } catch {
-    return undefined;
-  }
+function adapt(schema: NormalSchema, dialect: SchemaDialect): AdaptedSchema | undefined {
   const flat = flattenRoot(schema);
   if (!flat) return undefined;
   const { root, rules } = dialect === "anthropic" ? describeRefusedNames(flat) : flat;
