@@ -7,6 +7,7 @@ import { chatRoutes } from "../routes/chat.ts";
 import { generationRoutes } from "../routes/generations.ts";
 import { healthRoutes } from "../routes/health.ts";
 import { modelRoutes } from "../routes/models.ts";
+import { queueRoutes } from "../routes/queues.ts";
 import { toolRoutes } from "../routes/tools.ts";
 import type { Services } from "../services.ts";
 import { createAuthenticator } from "./access.ts";
@@ -44,7 +45,16 @@ export async function createServer(services: Services, { noAuth }: { noAuth: boo
   app.decorateRequest("principal");
   app.addHook("onRequest", createAuthenticator({ member, keys: config.keys, noAuth }));
 
-  for (const routes of [chatRoutes, generationRoutes, callRoutes, toolRoutes, artifactRoutes, modelRoutes, healthRoutes]) {
+  for (const routes of [
+    chatRoutes,
+    generationRoutes,
+    callRoutes,
+    toolRoutes,
+    artifactRoutes,
+    modelRoutes,
+    queueRoutes,
+    healthRoutes,
+  ]) {
     await routes(app, services);
   }
   return app;

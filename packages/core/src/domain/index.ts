@@ -6,6 +6,7 @@ export * from "./ids.ts";
 export * from "./json.ts";
 export * from "./message.ts";
 export * from "./patterns.ts";
+export * from "./queues.ts";
 export * from "./result.ts";
 export * from "./tool.ts";
 export * from "./trace-context.ts";

@@ -7,6 +7,7 @@ export * from "./follow.ts";
 export * from "./member.ts";
 export * from "./new-root.ts";
 export * from "./ownership.ts";
+export * from "./read-queues.ts";
 export * from "./redis-check.ts";
 export * from "./refresh.ts";
 export * from "./submit.ts";

@@ -11,6 +11,7 @@ import {
   type Identity,
   Records,
   runTransition,
+  StatisticsStore,
   type Transition,
   type TransitionInput,
   type TransitionName,
@@ -29,6 +30,7 @@ export class Member {
   readonly connection: Connection;
   readonly records: Records;
   readonly fleet: FleetStore;
+  readonly statistics: StatisticsStore;
   readonly catalogStore: CatalogStore;
   readonly catalog: Catalog;
   readonly queues: Queues;
@@ -49,6 +51,7 @@ export class Member {
     this.connection = new Connection(config.redis, log);
     this.records = new Records(this.connection);
     this.fleet = new FleetStore(this.connection, this.#identity);
+    this.statistics = new StatisticsStore(this.connection, this.id);
     this.catalogStore = new CatalogStore(this.connection, this.#identity);
     this.catalog = new Catalog(this.catalogStore, log);
     this.queues = new Queues(this.connection, leaseMs, log);

@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, within } from "../domain/index.ts";
 import type { ProcessReport } from "../store/index.ts";
+import { History } from "./history.ts";
 import type { Member } from "./member.ts";
 import { checkRedis, type RedisFacts } from "./redis-check.ts";
 
 const MAX_SWEEP_MS = 250;
 const SWEEP_BATCH = 200;
 const TRIM_MS = 1000;
+const HISTORY_MS = 2000;
 const LEAVE_MS = 1000;
 
 export interface UpkeepOptions {
@@ -20,12 +22,13 @@ export interface Readiness {
   body: { status: "ready" | "starting" | "draining" | "unavailable"; error?: string; warnings?: string[] };
 }
 
-/** What every process does for the fleet: it sends heartbeats, reconciles what is due, and trims the indexes. */
+/** What every process does for the fleet: it sends heartbeats, reconciles what is due, and keeps indexes and history. */
 export class Upkeep {
   /** Resolves once Redis is there and sound, this process is on the roll, and notices arrive. */
   readonly joined: Promise<void>;
   readonly #member: Member;
   readonly #options: UpkeepOptions;
+  readonly #history: History;
   readonly #startedAt = new Date().toISOString();
   readonly #stopping = new AbortController();
   #redis: RedisFacts | undefined;
@@ -34,6 +37,8 @@ export class Upkeep {
   constructor(member: Member, options: UpkeepOptions) {
     this.#member = member;
     this.#options = options;
+    this.#history = new History(member.statistics);
+    member.onEnded((ended) => this.#history.note(ended));
     this.joined = this.#join();
     this.joined.catch((error) => {
       this.#failure = messageOf(error);
@@ -54,7 +59,7 @@ export class Upkeep {
   /** Leaves the fleet. Whatever this process still owns is then taken from it at the next sweep. */
   async stop(): Promise<void> {
     this.#stopping.abort();
-    if (this.#redis) await within(LEAVE_MS, this.#beat({ leaving: true })).catch(() => undefined);
+    if (this.#redis) await within(LEAVE_MS, Promise.allSettled([this.#history.flush(), this.#beat({ leaving: true })]));
   }
 
   async #join(): Promise<void> {
@@ -68,6 +73,7 @@ export class Upkeep {
       return limits.lease_ms / 5;
     });
     void this.#repeat("sweep", () => this.#sweep());
+    void this.#repeat("record the history", () => this.#history.flush().then(() => HISTORY_MS));
     void this.#repeat("trim the indexes", async () =>
       (await this.#member.fleet.trimIndexes(limits.retention_ms)) ? 0 : TRIM_MS,
     );

@@ -7,5 +7,6 @@ export * from "./fleet-store.ts";
 export * from "./keys.ts";
 export * from "./records.ts";
 export * from "./state.ts";
+export * from "./statistics-store.ts";
 export * from "./stored-generation.ts";
 export * from "./transitions.ts";

@@ -1,0 +1,17 @@
+-- input: limitedTools (names), minutes { queues, tools } (how many of each book to read)
+-- reply: the time; the gauges; the length of each limited tool's line; each book's minutes, oldest first
+
+local lines = {}
+for position, name in ipairs(input.limitedTools) do
+  lines[position] = redis.call("ZCARD", prefix .. "line:" .. name)
+end
+
+local function read_book(book)
+  local minutes = {}
+  for minute = this_minute - input.minutes[book] + 1, this_minute do
+    minutes[#minutes + 1] = redis.call("HGETALL", history_key(book, minute))
+  end
+  return minutes
+end
+
+return { now, cjson.encode(read_gauges()), lines, read_book("queues"), read_book("tools") }

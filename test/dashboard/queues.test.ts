@@ -1,0 +1,118 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { configSchema } from "../../packages/core/src/config/schema.ts";
+import { Connection, StatisticsStore } from "../../packages/core/src/store/index.ts";
+import { type Fleet, startFleet } from "../support/fleet.ts";
+
+const TOOLS = `export default (yard) => {
+  const tool = (name, run) => yard.tool({ name, description: name, parameters: { type: "object" } }, run);
+  const hang = (_, { signal }) => new Promise((resolve) => signal.addEventListener("abort", resolve));
+  tool("fine", () => "ok");
+  tool("broken", () => { throw new Error("no"); });
+  tool("asks", () => "ok");
+  tool("single", hang);
+};`;
+
+let fleet: Fleet;
+const as = { key: "admin-key" };
+const read = async (query = "") => (await fleet.request("GET", `/v1/queues${query}`, { key: "viewer-key" })).body;
+const pool = async (name: string) => (await read()).data.find((entry) => entry.pool === name);
+const total = ({ history }, measure: string) => history.reduce((sum, minute) => sum + minute[measure], 0);
+const start = (name: string, key = "admin-key") => fleet.call(name, {}, { key, background: true });
+
+beforeAll(async () => {
+  fleet = await startFleet({
+    workers: 0,
+    files: { "tools.mjs": TOOLS },
+    config: {
+      modules: [{ path: "./tools.mjs", pool: "batch" }],
+      tools: { asks: { approval: "required" }, single: { concurrency: 1 } },
+      keys: [
+        { name: "ops", key: "admin-key", role: "admin" },
+        { name: "wall", key: "viewer-key", role: "viewer" },
+        { name: "shop", key: "shop-key" },
+      ],
+    },
+  });
+  await Promise.all([fleet.addWorker({ pools: ["default"] }), fleet.addWorker({ pools: ["batch"] })]);
+});
+afterAll(() => fleet?.stop());
+
+const stopBatchWorker = () => fleet.workers.at(-1).stop();
+
+test("an idle fleet lists its pools with zeros, and writes no history", async () => {
+  const { data, generations, tools } = await read();
+  expect(data.map((entry) => entry.pool)).toEqual(["batch", "default"]);
+  for (const queue of [...data, generations]) {
+    expect(queue).toMatchObject({ waiting: 0, running: 0, awaiting_approval: 0, oldest_wait_ms: 0 });
+    expect(queue.workers).toEqual([expect.objectContaining({ id: expect.any(String), running: 0, load: 0 })]);
+    expect(queue.history).toHaveLength(60);
+    expect(Date.parse(queue.history[59].at) - Date.parse(queue.history[0].at)).toBe(59 * 60_000);
+  }
+  expect(tools).toEqual([]);
+  expect(await fleet.redis.client.keys("*:history:*")).toEqual([]);
+  expect((await read("?history=false")).data[0]).not.toHaveProperty("history");
+});
+
+test("only viewers and admins may read it", async () => {
+  const status = async (key?: string) => (await fleet.request("GET", "/v1/queues", { key })).status;
+  expect([await status(), await status("shop-key"), await status("admin-key")]).toEqual([401, 403, 200]);
+});
+
+test("ended work is counted once, by pool and by tool, and a stopping worker flushes its share", async () => {
+  await Promise.all(["fine", "fine", "broken"].map((name) => fleet.call(name, {}, as)));
+  await stopBatchWorker();
+  const batch = await pool("batch");
+  expect([total(batch, "finished"), total(batch, "errors"), batch.workers]).toEqual([3, 1, []]);
+  await fleet.chat('/calc {"expression":"1+1"}\n/made_up {}', as);
+  await fleet.until(async () => total((await read()).generations, "finished") === 1 && (await read()).tools.length > 2);
+  expect((await read()).tools).toMatchObject([
+    { name: "broken", finished: 1, errors: 1 },
+    { name: "calc", finished: 1, errors: 0 },
+    { name: "fine", finished: 2, errors: 0 },
+  ]);
+  for (const key of await fleet.redis.client.keys("*:history:*"))
+    expect(await fleet.redis.client.pttl(key)).not.toBe(-1);
+});
+
+test("a pool with no workers shows its backlog across tenants, until a worker clears it", async () => {
+  const oldest = await start("fine", "shop-key");
+  await Promise.all([start("fine"), start("fine")]);
+  await fleet.until(async () => (await pool("batch")).history.some((minute) => minute.depth === 3));
+  const { at, data } = await read();
+  expect(data[0]).toMatchObject({ waiting: 3, oldest_wait_ms: Date.parse(at) - Date.parse(oldest.created_at) });
+  expect(data[1]).toMatchObject({ waiting: 0, oldest_wait_ms: 0 });
+
+  await fleet.addWorker({ pools: ["batch"] });
+  await fleet.until(async () => total(await pool("batch"), "finished") === 6);
+  const batch = await pool("batch");
+  expect(batch).toMatchObject({ waiting: 0, oldest_wait_ms: 0 });
+  expect(Math.max(...batch.history.map((minute) => minute.max_wait_ms))).toBeGreaterThanOrEqual(data[0].oldest_wait_ms);
+});
+
+test("calls that wait for a tool's permit are told from those that wait for a worker", async () => {
+  const calls = await Promise.all([start("single"), start("single"), start("single")]);
+  await fleet.until(async () => (await pool("batch")).throttled === 2);
+  expect(await pool("batch")).toMatchObject({ waiting: 2, running: 1 });
+  for (const { id } of calls) await fleet.request("POST", `/v1/calls/${id}/cancel`, as);
+});
+
+test("an allowed call's wait starts at the decision", async () => {
+  const { id } = await start("asks");
+  await fleet.until(async () => (await pool("batch")).awaiting_approval === 1);
+  await stopBatchWorker();
+  const { body } = await fleet.request("POST", `/v1/calls/${id}/approval`, { ...as, body: { decision: "allow" } });
+  const { at, data } = await read();
+  expect(data[0]).toMatchObject({ waiting: 1, oldest_wait_ms: Date.parse(at) - Date.parse(body.approval.at) });
+});
+
+test("a flush that is sent twice counts once", async () => {
+  const { redis } = configSchema.parse({ redis: { url: fleet.redis.url, prefix: "twice" } });
+  const connection = new Connection(redis, console);
+  const tally = { book: "queues", minute: Math.floor(Date.now() / 60_000), sums: { "a:finished": 5 }, peaks: {} };
+  // Two stores under one process's name send the same batch.
+  const stores = [new StatisticsStore(connection, "p"), new StatisticsStore(connection, "p")];
+  for (const store of stores) await store.record([tally]);
+  const { books } = await stores[0].read({ limitedTools: [], history: true });
+  connection.close();
+  expect(books.queues.filter((figures) => "a:finished" in figures)).toEqual([{ "a:finished": 5 }]);
+});
