@@ -19,6 +19,8 @@ export async function worker({ config: file, pool: pools, host, port, dev }: Wor
   const stopping = dev ? Promise.race([signalled, ordersFromDev()]) : signalled;
   const config = await loadConfig({ file, role: "worker", pools, dev });
   const log = await createLogger();
+  // A promise that one module's tool forgot must not cost every other call on this worker.
+  process.on("unhandledRejection", (reason) => log.error({ err: reason }, "a promise was rejected and not handled"));
   const starting = startWorker({ config, log, pools, host, port });
   if (dev) starting.then(reportReady, () => {});
   await serve(starting, { log, readyMessage: "worker ready", stopping });

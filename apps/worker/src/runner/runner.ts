@@ -72,6 +72,11 @@ export class Runner {
     });
     if (verdict.kind === "refuse") await this.#settle(call, { outcome: { error: verdict.error } }, events);
     else if (verdict.kind === "run") await this.#execute(call, { tool, arguments: verdict.arguments, events });
+    else if (call.ownership.cause) {
+      // It was stopped in the gate, after listeners had heard of it.
+      const ending = (await member.records.callState(call.state.id))?.ending;
+      if (ending) events.ended(ending);
+    }
   }
 
   async #execute(

@@ -21,6 +21,6 @@ export function moduleGuard(guard: ModuleGuard, moduleName: string): Guard {
     const { block, arguments: rewritten, approval } = answer.data;
     if (block === true || block === "") return { block: "no reason was given" };
     if (block) return { block };
-    return { arguments: rewritten, approval: approval === true };
+    return { arguments: rewritten ?? undefined, approval: approval === true };
   };
 }
