@@ -1,0 +1,3 @@
+providers:
+  demo: { type: demo }
+modules: [./refunds.mjs, ./shipping.ts, ./policy.mjs]
