@@ -60,6 +60,7 @@ beforeAll(async () => {
           events: ["tool_call", "tool_confirmation_requested", "permission_decision", "tool_result"],
         },
         { type: "ready" },
+        { type: "call_tool", id: "at-start", name: "picture", args: {} },
       ),
     { tools: ["who", "hang", "picture", "big"] },
   );
@@ -189,6 +190,18 @@ describe("tools", () => {
     expect(plain.life.frames.map(({ type }) => type)).toEqual(["launched", "hello_ack", "tool_call", "tool_call"]);
   });
 
+  test("a burst of large calls waits for a process that is slow to read", async () => {
+    const { pid } = plain.life.frames[0];
+    process.kill(pid, "SIGSTOP");
+    const calls = await Promise.all(Array.from({ length: 20 }, () => start("simple", { text: "x".repeat(1_000_000) })));
+    await fleet.until(async () => (await get("/v1/calls?status=queued")).data.length === 0);
+    process.kill(pid, "SIGCONT");
+    for (const { id } of calls) {
+      const frame = await plain.life.take("tool_call", { operation_key: id });
+      expect((await answer({ id, frame }, {}, plain)).status).toBe("completed");
+    }
+  });
+
   test("an interactive tool has the outer deadline", async () => {
     const call = await answer(await open("ask"));
     expect(Date.parse(call.deadline) - Date.parse(call.created_at)).toBeGreaterThan(500_000);
@@ -236,6 +249,10 @@ describe("call_tool", () => {
     const [blocked, allowed] = (await get("/v1/calls?tenant=extension:main")).data;
     expect(blocked).toMatchObject(refused("not_allowed"));
     expect(Date.parse(allowed.deadline) - Date.parse(allowed.created_at)).toBeLessThanOrEqual(60_000);
+  });
+
+  test("made at start-up waits for the worker's tools to be listed", async () => {
+    expect(await main.life.take("tool_result", { id: "at-start" })).toMatchObject({ is_error: false });
   });
 
   test("gets images inline, and at most 256 KiB", async () => {

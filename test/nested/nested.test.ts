@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { callsOf, JOURNAL, refused } from "../support/call-steps.ts";
 import { type Fleet, startFleet } from "../support/fleet.ts";
 import { type HttpServer, startHttpServer } from "../support/http-server.ts";
+import { startMcpServer, textResult } from "../support/mcp-server.ts";
 import type { TestProcess } from "../support/process.ts";
 
 // Each link calls the first tool of its `path` with the rest, and answers with what that one said. At the end of the
@@ -71,6 +72,7 @@ require("node:readline").createInterface({ input: process.stdin }).on("line", (l
 
 let fleet: Fleet;
 let server: HttpServer;
+let mcp: Awaited<ReturnType<typeof startMcpServer>>;
 let near: TestProcess;
 const admin = { key: "ops-key" };
 const { get, post, start, ended, cancel, notes, noted, childOf, generate, generationEnded, events } = callsOf(
@@ -90,6 +92,9 @@ beforeAll(async () => {
     const child = (await post("/v1/calls", body, { key: tokenOf(request) })).body;
     if (rest.hang) return undefined;
     return child.error?.code ?? child.result.content[0].text;
+  });
+  mcp = await startMcpServer({
+    onCall: async ({ request }) => textResult((await call("e", {}, { key: tokenOf(request) })).chain.join(" > ")),
   });
   const web = { description: "A link.", method: "POST", parameters: { type: "object" }, allow_private: true };
   fleet = await startFleet({
@@ -111,6 +116,7 @@ beforeAll(async () => {
         web: { ...web, url: `${server.url}/web`, nested_calls: true },
         web_plain: { ...web, url: `${server.url}/plain` },
       },
+      mcp_servers: { crm: { ...mcp.entry, nested_calls: true } },
       tools: { c: { timeout_ms: 200_000 }, d: { timeout_ms: 200_000 } },
       keys: [
         { name: "ops", key: "ops-key", role: "admin" },
@@ -120,7 +126,7 @@ beforeAll(async () => {
   });
   [near] = await Promise.all([fleet.addWorker({ pools: ["default"] }), fleet.addWorker({ pools: ["far"] })]);
 });
-afterAll(() => Promise.all([fleet?.stop(), server.close()]));
+afterAll(() => Promise.all([fleet?.stop(), server.close(), mcp.close()]));
 
 test("50 chains at once, four deep, finish on one worker with a concurrency of 1", async () => {
   const answers = await Promise.all(Array.from({ length: 50 }, () => said("a", { path: ["b", "c", "d"], tag: "50" })));
@@ -271,6 +277,10 @@ describe("the call token", () => {
     await call("web_plain", {});
     expect(server.requests.at(-1)).toMatchObject({ path: "/plain" });
     expect(tokenOf(server.requests.at(-1))).toBeUndefined();
+  });
+
+  test("lets an MCP server make a child", async () => {
+    expect(await said("a", { path: ["crm_work"] })).toBe("a > crm_work > e");
   });
 
   test("makes a child within the key's tools, with the parent's user and context, until the attempt ends", async () => {

@@ -30,6 +30,10 @@ export class Toolbox {
   readonly #sources: Source[] = [];
   #state: "loading" | "serving" | "stopped" = "loading";
   #onChange: () => void = () => {};
+  #onStarted: () => void = () => {};
+  readonly #started = new Promise<void>((resolve) => {
+    this.#onStarted = resolve;
+  });
 
   constructor(options: ToolboxOptions) {
     this.#options = options;
@@ -52,6 +56,7 @@ export class Toolbox {
     this.#state = "serving";
     this.#onChange = () => this.#options.member.inBackground("publish the tools", this.publish());
     await this.publish();
+    this.#onStarted();
   }
 
   async publish(): Promise<void> {
@@ -96,7 +101,8 @@ export class Toolbox {
       outbound: this.#outbound,
       changed: () => this.#onChange(),
       cachedTools: (kind, source) => cached.filter((tool) => tool.kind === kind && tool.source === source),
-      callAsExtension: (extension, call) => callAsExtension(member, extension, call),
+      // An extension may call as soon as it is up, when this worker's tools are not yet in the catalog.
+      callAsExtension: (extension, call) => this.#started.then(() => callAsExtension(member, extension, call)),
       readMedia: async (tenant, url) => (await artifacts.get(tenant, artifactNameOf(url) ?? ""))?.bytes,
     };
   }

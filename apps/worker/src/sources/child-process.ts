@@ -57,9 +57,9 @@ export class Child {
   }
 
   /** Sends one line. False means that none of it was sent: the child is gone, or has left too much unread. */
-  write(line: string): boolean {
+  write(line: string, maxUnreadBytes = MAX_UNREAD_BYTES): boolean {
     const { stdin } = this.#process;
-    if (!stdin?.writable || stdin.writableLength > MAX_UNREAD_BYTES) return false;
+    if (!stdin?.writable || stdin.writableLength > maxUnreadBytes) return false;
     stdin.write(`${line}\n`);
     return true;
   }

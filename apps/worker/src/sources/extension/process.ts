@@ -19,6 +19,8 @@ import { Registration } from "./registration.ts";
 import { Requests } from "./requests.ts";
 
 const MAX_LINE_BYTES = 4 * 1024 * 1024;
+/** Events are dropped far sooner. A burst of large calls must fit, so only a process that is stuck reaches this. */
+const MAX_UNREAD_BYTES = 256 * 1024 * 1024;
 const STOP_WAITS = { termAfterMs: 2000, killAfterMs: 1000 };
 
 export interface Launch {
@@ -91,7 +93,8 @@ export class ExtensionProcess {
   }
 
   notify(event: CallEvent): void {
-    if (this.registration.events.has(event.type)) sendEvent(event, this.#launch.host, (frame) => this.#send(frame));
+    if (!this.registration.events.has(event.type)) return;
+    sendEvent(event, this.#launch.host, (frame) => this.#child.write(JSON.stringify(frame)));
   }
 
   async stop(): Promise<void> {
@@ -200,7 +203,11 @@ export class ExtensionProcess {
   }
 
   #send(frame: frames.Frame): boolean {
-    return this.#fault === undefined && this.#child.write(JSON.stringify(frame));
+    if (this.#fault !== undefined) return false;
+    if (this.#child.write(JSON.stringify(frame), MAX_UNREAD_BYTES)) return true;
+    // Its input is closed, or so full that it cannot be reading. Nothing that it has open can be served any more.
+    void this.#child.stop();
+    return false;
   }
 
   #deliver(frame: frames.Frame): void {
