@@ -59,7 +59,7 @@ export async function ask(
     reasoning: (reasoning) => heard.push({ reasoning }),
     reset: () => heard.push("reset"),
   };
-  const defaults = { sink, mayReset: true, signal: new AbortController().signal, deadline: Date.now() + 120_000 };
+  const defaults = { sink, signal: new AbortController().signal, deadline: Date.now() + 120_000 };
   return { ...(await model.ask({ messages, tools, parameters }, { ...defaults, ...options })), heard };
 }
 

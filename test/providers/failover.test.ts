@@ -88,16 +88,11 @@ describe("retries and routes", () => {
     expect(counts()).toEqual([1, 0]);
   });
 
-  test("text of a failed attempt is reset, and where it cannot be, nothing is repeated", async () => {
+  test("text of a failed attempt is reset", async () => {
     bench.first.script(() => ({ text: "Half", drop: true }));
     expect((await ask(bench.model({}, {}))).heard).toEqual([{ text: "Half" }, "reset", { text: "ok" }]);
-    const heard = [];
-    await expect(ask(bench.model({ retries: 2 }, {}), { mayReset: false, heard })).rejects.toThrow(
-      /dropped the connection/,
-    );
-    expect([heard, counts()]).toEqual([[{ text: "Half" }], [2, 1]]);
     bench.first.script(() => ({ sse: STREAMS["error frame"] }));
-    expect(await ask(bench.model({}, {}), { mayReset: false })).toMatchObject({ provider: "second" });
+    expect(await ask(bench.model({}, {}))).toMatchObject({ provider: "second" });
   });
 
   test.each([400, 401, 500])("a %i that quotes credentials shows none, nor does the log", async (status) => {

@@ -33,9 +33,7 @@ export async function askModel(generation: ClaimedGeneration, options: AskOption
   const span = new TracedSpan(`chat ${model}`, { parent: trace, kind: "CLIENT", attributes });
   const startedAt = Date.now();
   try {
-    const reply = await models
-      .resolve(model)
-      .ask(request, { sink: narrator.beginReply(round), signal, deadline, mayReset: true });
+    const reply = await models.resolve(model).ask(request, { sink: narrator.beginReply(round), signal, deadline });
     span.set({
       "gen_ai.provider.name": reply.provider,
       "gen_ai.response.model": reply.model,

@@ -50,7 +50,6 @@ export async function askRoutes(
         if (!(failure instanceof ProviderFailure)) throw failure;
         if (failure.kind === "rejected") throw rejection({ route, failure }, failed);
         log.warn({ provider: upstream.name, model, attempt }, describe({ route, failure }));
-        if (sink.used && !options.mayReset) throw exhaustion([...failed, { route, failure }]);
 
         const hasFallback = failed.length + 1 < routes.length;
         const waitMs = attempt > upstream.retries ? undefined : retryDelayMs(failure, attempt, hasFallback);

@@ -63,8 +63,6 @@ export interface AskOptions {
     /** The request is about to be repeated: what the sink has had of it is void. Called only if it has had any. */
     reset(): void;
   };
-  /** False where the sink's text has reached a client that cannot take it back: such a request is not repeated. */
-  mayReset: boolean;
   signal: AbortSignal;
   /** Epoch milliseconds. No back-off runs past it. */
   deadline: number;
