@@ -28,6 +28,8 @@ const rule = z
     "use a CIDR such as 10.0.0.0/8, an address, or a host and port such as search.internal:8080",
   );
 
-export const egressSchema = z.strictObject({ allow: z.array(rule).default([]) });
+export const egressSchema = z.strictObject({
+  allow: z.array(rule).default([]).describe("CIDRs, addresses and host:port pairs."),
+});
 
 export type EgressConfig = z.output<typeof egressSchema>;

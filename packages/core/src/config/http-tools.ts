@@ -25,49 +25,64 @@ const headersSchema = z.record(z.string(), scalar.transform(String).pipe(headerV
   }
 });
 
-const searchFields = { allow_private: z.boolean().default(false), headers: headersSchema.default({}) };
+const searchFields = {
+  allow_private: z.boolean().default(false).describe("The service may be at a private address."),
+  headers: headersSchema.default({}).describe("Added to every request."),
+};
 const baseUrl = z.url({ protocol: /^https?$/, error: "use a URL that starts with http:// or https://" });
 
 export const webSearchSchema = z.discriminatedUnion("type", [
-  z.strictObject({ type: z.literal("searxng"), base_url: baseUrl, ...searchFields }),
   z.strictObject({
-    type: z.literal("brave"),
-    api_key: headerValue.min(1),
-    base_url: baseUrl.default("https://api.search.brave.com"),
+    type: z.literal("searxng").describe("A SearXNG server."),
+    base_url: baseUrl.describe("The server's URL."),
+    ...searchFields,
+  }),
+  z.strictObject({
+    type: z.literal("brave").describe("Brave Search."),
+    api_key: headerValue.min(1).describe("Brave's key."),
+    base_url: baseUrl.default("https://api.search.brave.com").describe("The API's URL."),
     ...searchFields,
   }),
 ]);
 
 const responseSchema = z
-  .strictObject({ mode: z.enum(["text", "json", "raw"]).default("text"), path: z.string().min(1).optional() })
+  .strictObject({
+    mode: z
+      .enum(["text", "json", "raw"])
+      .default("text")
+      .describe("The body as text, parsed as JSON, or raw with its status and headers."),
+    path: z.string().min(1).optional().describe("With json: the value to take, as items[0].name."),
+  })
   .refine(({ mode, path }) => path === undefined || mode === "json", {
     path: ["path"],
     error: "a path needs mode: json",
   });
 
 const httpToolFields = z.strictObject({
-  label: z.string().optional(),
-  description: z.string().default(""),
+  label: z.string().optional().describe("What people see in place of the name."),
+  description: z.string().default("").describe("What the model is told of the tool."),
   parameters: z
     .record(z.string(), z.unknown())
     .refine(({ type = "object" }) => type === "object", {
       path: ["type"],
       error: "arguments are an object: use type: object",
     })
-    .default({ type: "object", properties: {} }),
-  url: z.string().trim(),
+    .default({ type: "object", properties: {} })
+    .describe("The JSON Schema of the arguments."),
+  url: z.string().trim().describe("Its path and query may hold {{name}}, {{context.name}} and {{user}}."),
   method: z
     .string()
     .toUpperCase()
     .pipe(z.enum(["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]))
-    .default("GET"),
-  query: z.record(z.string(), scalar.transform(String)).default({}),
-  headers: headersSchema.default({}),
-  body: z.unknown().optional(),
-  response: responseSchema.prefault({}),
-  pool: name.default(DEFAULT_POOL),
-  allow_private: z.boolean().default(false),
-  nested_calls: z.boolean().default(false),
+    .default("GET")
+    .describe("GET, HEAD, POST, PUT, PATCH or DELETE."),
+  query: z.record(z.string(), scalar.transform(String)).default({}).describe("Query parameters, as templates."),
+  headers: headersSchema.default({}).describe("Headers, as templates."),
+  body: z.unknown().optional().describe("A JSON structure of templates. By default, all the arguments."),
+  response: responseSchema.prefault({}).describe("How the response becomes the result."),
+  pool: name.default(DEFAULT_POOL).describe("The pool whose workers run it."),
+  allow_private: z.boolean().default(false).describe("The URL's own origin may be a private address."),
+  nested_calls: z.boolean().default(false).describe("Sends a token with which the endpoint can call other tools."),
 });
 
 export const httpToolSchema = httpToolFields.superRefine((tool, ctx) => {
