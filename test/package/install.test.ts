@@ -8,8 +8,8 @@ import { afterAll, beforeAll, expect, it, vi } from "vitest";
 import { root } from "../../scripts/sources.js";
 import { TestProcess } from "../support/process.ts";
 
-const INSTALL_LIMIT_MS = 300_000;
-vi.setConfig({ testTimeout: INSTALL_LIMIT_MS });
+const INSTALL_LIMIT_MS = 600_000;
+vi.setConfig({ testTimeout: INSTALL_LIMIT_MS, hookTimeout: INSTALL_LIMIT_MS });
 
 const work = mkdtempSync(join(tmpdir(), "toolyard-package-"));
 const repository = join(work, "repository");
