@@ -1,0 +1,66 @@
+// Toolyard beside three baselines, in turn, on the same Redis settings and the same model.
+import { checkedChat, drive, median, medianWithRange } from "./load.ts";
+import { cpuMs, Rig } from "./rig.ts";
+
+/** Each starts its processes, the one that serves chats first. */
+const SYSTEMS = {
+  Toolyard: (rig) => Promise.all([rig.toolyard("api"), rig.toolyard("worker")]),
+  "stock BullMQ": (rig) => Promise.all([rig.server("bullmq-api"), rig.server("bullmq-worker")]),
+  "AI SDK": (rig) => Promise.all([rig.server("ai-sdk")]),
+  Fastify: (rig) => Promise.all([rig.server("fastify")]),
+};
+
+async function measure(rig, start, seconds) {
+  const processes = await start(rig);
+  const chat = () => checkedChat(processes[0].url);
+  const spent = async () => ({
+    cpu: [...processes, rig.redis].map(({ pid }) => cpuMs(pid)),
+    commands: (await rig.redisInfo()).total_commands_processed,
+  });
+  await drive(chat, { inFlight: 64, seconds: seconds * 2 });
+  const before = await spent();
+  const loaded = await drive(chat, { inFlight: 64, seconds });
+  const after = await spent();
+  const alone = await drive(chat, { inFlight: 1, seconds: seconds / 2 });
+  const cpu = after.cpu.map((total, index) => (total - before.cpu[index]) / loaded.done);
+  return {
+    perSecond: loaded.perSecond,
+    p50: median(alone.latencies),
+    cpu: cpu.reduce((sum, each) => sum + each),
+    redisCpu: cpu.at(-1),
+    commands: (after.commands - before.commands) / loaded.done,
+  };
+}
+
+export async function compare({ repeats, seconds }) {
+  const runs = Object.fromEntries(Object.keys(SYSTEMS).map((name) => [name, []]));
+  for (let repeat = 1; repeat <= repeats; repeat++) {
+    for (const [name, start] of Object.entries(SYSTEMS)) {
+      const run = await Rig.use((rig) => measure(rig, start, seconds));
+      runs[name].push(run);
+      console.error(
+        `run ${repeat} of ${repeats}, ${name}: ${run.perSecond.toFixed(0)} chats/s, p50 ${run.p50.toFixed(2)} ms`,
+      );
+    }
+  }
+  const all = (name, field) => runs[name].map((run) => run[field]);
+  const ratio = (field, other) => `${(median(all("Toolyard", field)) / median(all(other, field))).toFixed(2)}×`;
+  console.log(
+    "| system | chats/s, 64 in flight | p50 ms, one at a time | CPU ms a chat | of that, Redis | Redis commands a chat |",
+  );
+  console.log("| --- | --- | --- | --- | --- | --- |");
+  for (const name of Object.keys(SYSTEMS)) {
+    const ranged = [
+      medianWithRange(all(name, "perSecond"), 0),
+      medianWithRange(all(name, "p50"), 2),
+      medianWithRange(all(name, "cpu"), 2),
+    ];
+    const plain = [median(all(name, "redisCpu")).toFixed(2), median(all(name, "commands")).toFixed(0)];
+    console.log(`| ${[name, ...ranged, ...plain].join(" | ")} |`);
+  }
+  for (const other of Object.keys(SYSTEMS).slice(1)) {
+    console.log(
+      `Toolyard against ${other}: ${ratio("perSecond", other)} the chats a second, ${ratio("p50", other)} the p50`,
+    );
+  }
+}

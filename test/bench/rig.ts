@@ -1,0 +1,76 @@
+// The processes of one measurement. Their logs go to files, as they would to a collector, and are not read meanwhile.
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { TestProcess, TOOLYARD } from "../support/process.ts";
+import { freePort, startRedis } from "../support/redis.ts";
+import { until } from "../support/until.ts";
+
+const server = (name: string) => fileURLToPath(new URL(`servers/${name}.js`, import.meta.url));
+
+export class Rig {
+  readonly directory = mkdtempSync(join(tmpdir(), "toolyard-bench-"));
+  readonly #processes = [];
+  redis;
+  model;
+
+  /** Gives `measure` a rig with a new Redis and the model, and ends all of it afterwards. */
+  static async use(measure) {
+    const rig = new Rig();
+    try {
+      rig.redis = await startRedis();
+      rig.model = await rig.server("model");
+      return await measure(rig);
+    } finally {
+      await Promise.all(rig.#processes.map((each) => each.destroy()));
+      await rig.redis?.stop();
+      rmSync(rig.directory, { recursive: true, force: true });
+    }
+  }
+
+  server(name: string) {
+    return this.#start(name, () => [server(name)]);
+  }
+
+  /** A Toolyard process at its default settings, but for `config`. */
+  toolyard(role: "api" | "worker", config = {}) {
+    const file = join(this.directory, `${role}.json`);
+    const providers = { bench: { type: "openai", base_url: `${this.model.url}/v1` } };
+    writeFileSync(file, JSON.stringify({ providers, modules: [server("tools")], ...config }));
+    return this.#start(role, (port) => [TOOLYARD, role, "--config", file, "--port", String(port)]);
+  }
+
+  async #start(name: string, argsFor) {
+    const port = await freePort();
+    const log = join(this.directory, `${name}-${port}.log`);
+    const env = { PORT: String(port), REDIS_URL: this.redis.url, MODEL_URL: this.model?.url };
+    const startedAt = performance.now();
+    const child = new TestProcess(name, ["sh", "-c", 'exec "$@" >"$0" 2>&1', log, process.execPath, ...argsFor(port)], {
+      env,
+    });
+    this.#processes.push(child);
+    const url = `http://127.0.0.1:${port}`;
+    await until(async () => (await fetch(`${url}/readyz`)).ok).catch(() => {
+      throw new Error(`${name} did not start:\n${readFileSync(log, "utf8")}`);
+    });
+    return { url, pid: child.pid, readyMs: performance.now() - startedAt };
+  }
+
+  async redisInfo(): Promise<Record<string, number>> {
+    const text = await this.redis.client.info("stats", "memory", "persistence");
+    return Object.fromEntries(
+      [...text.matchAll(/^(\w+):([\d.]+)\r$/gm)].map(([, name, value]) => [name, Number(value)]),
+    );
+  }
+}
+
+/** CPU time so far, all threads together. It reads /proc, so the benchmark needs Linux. */
+export function cpuMs(pid: number): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return (Number(fields[11]) + Number(fields[12])) * 10;
+}
+
+export function residentMb(pid: number, field: "VmRSS" | "VmHWM" = "VmRSS"): number {
+  return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+}
