@@ -5,7 +5,7 @@ import { z } from "zod";
 
 const toolyard = createOpenAICompatible({
   name: "toolyard",
-  baseURL: process.env.TOOLYARD_URL ?? "http://127.0.0.1:8080/v1",
+  baseURL: `${process.env.TOOLYARD_URL ?? "http://127.0.0.1:8080"}/v1`,
   apiKey: process.env.TOOLYARD_API_KEY,
   supportsStructuredOutputs: true,
   includeUsage: true,

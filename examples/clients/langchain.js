@@ -5,7 +5,7 @@ import { z } from "zod";
 const settings = {
   model: process.env.MODEL ?? "demo",
   apiKey: process.env.TOOLYARD_API_KEY ?? "unused",
-  configuration: { baseURL: process.env.TOOLYARD_URL ?? "http://127.0.0.1:8080/v1" },
+  configuration: { baseURL: `${process.env.TOOLYARD_URL ?? "http://127.0.0.1:8080"}/v1` },
 };
 const withMetadata = (metadata, more) => new ChatOpenAI({ ...settings, modelKwargs: { metadata }, ...more });
 const prompt = '/calc {"expression":"1234*5678"}';

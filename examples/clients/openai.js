@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import OpenAI from "openai";
 
 const client = new OpenAI({
-  baseURL: process.env.TOOLYARD_URL ?? "http://127.0.0.1:8080/v1",
+  baseURL: `${process.env.TOOLYARD_URL ?? "http://127.0.0.1:8080"}/v1`,
   apiKey: process.env.TOOLYARD_API_KEY ?? "unused",
 });
 const model = process.env.MODEL ?? "demo";

@@ -97,7 +97,7 @@ describe.each(Object.keys(SDKS))("%s", (name) => {
     );
     const printed = vi.spyOn(console, "log").mockImplementation(() => {});
     onTestFinished(() => printed.mockRestore());
-    vi.stubEnv("TOOLYARD_URL", `${fleet.url}/v1`).stubEnv("MODEL", "fake/m");
+    vi.stubEnv("TOOLYARD_URL", fleet.url).stubEnv("MODEL", "fake/m");
     sent.length = 0;
     await import(`../../examples/clients/${name}.js`);
 
