@@ -14,6 +14,7 @@ import {
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { bundleDashboard } from "./build-dashboard.js";
 import { root, sourceFiles } from "./sources.js";
 
 const dist = join(root, "dist");
@@ -77,7 +78,8 @@ function removeUnused(files, keepMs) {
 }
 
 export async function buildDist({ clean = false } = {}) {
-  const files = await bundle();
+  const [programs, dashboard] = await Promise.all([bundle(), bundleDashboard()]);
+  const files = new Map([...programs, ...dashboard]);
   mkdirSync(dist, { recursive: true });
   // Chunks come first, so that an entry never names one that is missing.
   const isChunk = ([name]) => Number(name.startsWith("chunk-"));

@@ -7,7 +7,7 @@ import { root, sourceFiles } from "./sources.js";
 const IMPORT =
   /(?:^\s*(?:import|export)\b[^;"'`=()]*?\bfrom\s*|^\s*import\s*|\b(?:import|require)\s*\(\s*)["']([^"']+)["']/gm;
 
-const MAY_IMPORT = { core: [], api: ["core"], worker: ["core"], cli: ["core", "api", "worker"] };
+const MAY_IMPORT = { core: [], api: ["core"], worker: ["core"], cli: ["core", "api", "worker"], dashboard: ["core"] };
 const ONLY_IN = { bullmq: ["queue"], ioredis: ["store", "queue"] };
 
 /** The workspace of a file, and for core its folder. */
@@ -51,10 +51,13 @@ function check(base) {
       const to = targetOf(file, specifier);
       const fault = faultOf(from, to);
       if (fault) faults.push(`${place}: ${fault}`);
+      const typesOnly = /^\s*import type /.test(statement);
+      if (from.workspace === "dashboard" && to.workspace === "core" && !typesOnly)
+        faults.push(`${place}: the dashboard runs in a browser, and takes only types from core`);
       if (!from.folder || from.folder === "lifecycle" || to.folder === from.folder) continue;
       if (to.folder !== "store" && to.folder !== "queue") continue;
       // Naming the other's types joins nothing.
-      if (/^\s*import type /.test(statement)) continue;
+      if (typesOnly) continue;
       const reached = reach.get(from.folder) ?? new Set([from.folder]);
       reach.set(from.folder, reached.add(to.folder));
       if (reached.has("store") && reached.has("queue")) faults.push(`${place}: only lifecycle joins store and queue`);

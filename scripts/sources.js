@@ -11,6 +11,6 @@ export function sourceFiles(base = root) {
     .flatMap((group) => readdirSync(join(base, group)).map((workspace) => `${group}/${workspace}/src`))
     .filter((folder) => existsSync(join(base, folder)))
     .flatMap((folder) => readdirSync(join(base, folder), { recursive: true }).map((file) => `${folder}/${file}`))
-    .filter((file) => file.endsWith(".ts"))
+    .filter((file) => /\.tsx?$/.test(file))
     .sort();
 }

@@ -5,8 +5,8 @@ import { ToolyardError } from "@toolyard/core/domain";
 import { looksLikeCallToken, type Member, type TokenHolder, verifyCallToken } from "@toolyard/core/lifecycle";
 import type { FastifyRequest } from "fastify";
 
-/** Who may use a route. `calls` is `tenant`, and the holder of a call token too. */
-export type Access = "open" | "viewer" | "tenant" | "calls" | "admin";
+/** Who may use a route. `key` is any role of a key; `calls` is `tenant`, and the holder of a call token too. */
+export type Access = "open" | "key" | "viewer" | "tenant" | "calls" | "admin";
 
 export interface Principal {
   tenant: string;
@@ -29,6 +29,7 @@ declare module "fastify" {
 }
 
 const ROLES: Record<Exclude<Access, "open">, Principal["role"][]> = {
+  key: ["admin", "viewer", "tenant"],
   viewer: ["admin", "viewer"],
   tenant: ["admin", "tenant"],
   calls: ["admin", "tenant", "tool"],

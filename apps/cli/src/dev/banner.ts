@@ -13,6 +13,7 @@ export function banner(url: string, config: Config, dataFolder: string | undefin
   return `
 Toolyard is ready.
   API     ${url}/v1
+  Watch   ${url}/dashboard
   Models  ${models.join(", ")}
   Redis   ${dataFolder ? `private, with its data in ${dataFolder}` : "as configured"}
 

@@ -1,0 +1,59 @@
+import type { Approval, CallRecord } from "@toolyard/core/domain";
+import type { VNode } from "preact";
+import { now } from "../api.ts";
+import { duration, json, sum, words } from "../format.ts";
+import { PHASE_NAMES, type Phase, segmentsOf } from "../timeline.ts";
+import { Result, Text } from "./content.tsx";
+import { DangerButton } from "./controls.tsx";
+import { DecisionForm } from "./decision.tsx";
+import { Facts } from "./layout.tsx";
+import { Status } from "./marks.tsx";
+
+const PHASES: Phase[] = ["queue", "approval", "retry", "run"];
+
+export function CallDetails({ call }: { call: CallRecord }): VNode {
+  const segments = segmentsOf(call, now());
+  const times = PHASES.map((phase): [string, string | false] => {
+    const parts = segments.filter((segment) => segment.phase === phase);
+    return [PHASE_NAMES[phase], parts.length > 0 && duration(sum(parts.map(({ start, end }) => end - start)))];
+  });
+  return (
+    <div class="details">
+      <Facts
+        of={[
+          ["Status", <Status key="status" of={call.status} />],
+          ["Code", call.error?.code !== call.status && call.error?.code],
+          ...times,
+          ["Attempts", call.attempts > 1 && call.attempts],
+          ["Pool", call.pool],
+          ["Worker", call.worker],
+          ["Decision", call.approval && describeDecision(call.approval)],
+        ]}
+      />
+      <div class="pair">
+        <section>
+          <h3>Arguments</h3>
+          <Text>{json(call.arguments)}</Text>
+        </section>
+        <section class={call.result?.is_error ? "failed" : undefined}>
+          <h3>Result{call.result?.truncated && " (truncated)"}</h3>
+          {call.result ? (
+            <Result of={call.result} />
+          ) : (
+            <div class="controls">
+              <span class="muted">None yet.</span>
+              <DangerButton label="Cancel call" path={`v1/calls/${call.id}/cancel`} done="The call has ended.">
+                It stops, with the calls below it. A tool that has started may have taken effect.
+              </DangerButton>
+            </div>
+          )}
+        </section>
+      </div>
+      {call.status === "awaiting_approval" && <DecisionForm key={call.id} call={call} />}
+    </div>
+  );
+}
+
+function describeDecision({ decision, by, reason }: Approval): string | null {
+  return decision && `${words(decision)}${by ? ` by ${by}` : ""}${reason ? `: ${reason}` : ""}`;
+}

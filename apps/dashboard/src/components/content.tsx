@@ -1,0 +1,74 @@
+import type { CallResult, MediaPart } from "@toolyard/core/domain";
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { notice } from "../actions.ts";
+import { send } from "../api.ts";
+import { count, json } from "../format.ts";
+import { Icon } from "./icon.tsx";
+
+const SHOWN_CHARACTERS = 10_000;
+const ARTIFACT_PATH = /^\/(v1\/artifacts\/[0-9a-f]{64}\.\w+)$/;
+const PLAIN_IMAGE = /^image\/(png|jpeg|gif|webp|avif)$/;
+
+/** Text from a user, a model or a tool. */
+export function Text({ children: text }: { children: string }): VNode {
+  const [whole, setWhole] = useState(false);
+  const cut = !whole && text.length > SHOWN_CHARACTERS;
+  return (
+    <div class="text">
+      <pre>{cut ? text.slice(0, SHOWN_CHARACTERS) : text}</pre>
+      {cut && (
+        <button type="button" onClick={() => setWhole(true)}>
+          Show {count(text.length - SHOWN_CHARACTERS)} more characters
+        </button>
+      )}
+    </div>
+  );
+}
+
+export function Result({ of: { content, data, truncated } }: { of: CallResult }): VNode {
+  if (typeof data === "object" && !truncated && content.length === 1) return <Text>{json(data)}</Text>;
+  return (
+    <>
+      {content.map((part, index) =>
+        part.type === "text" ? <Text key={index}>{part.text}</Text> : <Media key={index} part={part} />,
+      )}
+    </>
+  );
+}
+
+/** A link cannot carry the key, so the bytes are fetched. They get `type`, never one under which they could run. */
+async function loadArtifact({ url }: MediaPart, type: string): Promise<string> {
+  const path = ARTIFACT_PATH.exec(url)?.[1];
+  if (!path) throw new Error("This is not the address of an artifact.");
+  return URL.createObjectURL(new Blob([await (await send(path)).arrayBuffer()], { type }));
+}
+
+function Media({ part }: { part: MediaPart }): VNode {
+  const [preview, setPreview] = useState<string>();
+  useEffect(() => {
+    if (!PLAIN_IMAGE.test(part.mime_type)) return undefined;
+    // An image that has expired has no preview, and its button tells why.
+    const loading = loadArtifact(part, part.mime_type).catch(() => undefined);
+    void loading.then(setPreview);
+    return () => void loading.then((url) => url && URL.revokeObjectURL(url));
+  }, [part.url]);
+
+  async function download(): Promise<void> {
+    const href = await loadArtifact(part, "application/octet-stream");
+    Object.assign(document.createElement("a"), { href, download: part.filename }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 10_000);
+  }
+
+  return (
+    <figure class="media">
+      {preview && <img src={preview} alt={part.title ?? part.filename} />}
+      <button
+        type="button"
+        onClick={() => download().catch(({ message }) => notice.set({ text: message, tone: "bad" }))}
+      >
+        <Icon name="download" /> {part.filename}
+      </button>
+    </figure>
+  );
+}

@@ -1,0 +1,92 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useAction } from "../actions.ts";
+import { Icon } from "./icon.tsx";
+
+export interface DialogProps {
+  title: string;
+  kind: "drawer" | "question";
+  onClose(): void;
+  children: ComponentChildren;
+}
+
+/** A modal dialog. The browser keeps the focus inside it, and closes it on Escape. */
+export function Dialog({ title, kind, onClose, children }: DialogProps): VNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const titleId = useId();
+  useLayoutEffect(() => {
+    const opener = document.activeElement as HTMLElement | null;
+    dialog.current?.showModal();
+    dialog.current?.querySelector<HTMLElement>("input, textarea, select")?.focus();
+    return () => queueMicrotask(() => opener?.focus());
+  }, []);
+  return (
+    <dialog ref={dialog} class={kind} aria-labelledby={titleId} onClose={onClose}>
+      <header>
+        <h2 id={titleId}>{title}</h2>
+        <button type="button" class="quiet" title="Close" onClick={onClose}>
+          <Icon name="close" />
+        </button>
+      </header>
+      {children}
+    </dialog>
+  );
+}
+
+export interface DangerButtonProps {
+  label: string;
+  path: string;
+  method?: "POST" | "DELETE";
+  done: string;
+  /** What will happen. */
+  children: ComponentChildren;
+}
+
+/** A request that cannot be undone, behind a question. */
+export function DangerButton({ label, path, method = "POST", done, children }: DangerButtonProps): VNode {
+  const [asking, setAsking] = useState(false);
+  const action = useAction();
+  const close = (): void => setAsking(false);
+  const confirm = (): void => {
+    close();
+    void action.run(path, { method, done });
+  };
+  return (
+    <>
+      <button type="button" class="danger" aria-busy={action.busy} onClick={() => setAsking(true)}>
+        {label}
+      </button>
+      {asking && (
+        <Dialog title={`${label}?`} kind="question" onClose={close}>
+          <p>{children}</p>
+          <div class="controls">
+            <button type="button" onClick={close}>
+              Keep it
+            </button>
+            <button type="button" class="primary danger" onClick={confirm}>
+              {label}
+            </button>
+          </div>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+export interface Tab {
+  label: ComponentChildren;
+  href: string;
+  current: boolean;
+}
+
+export function Tabs({ label, tabs }: { label: string; tabs: Tab[] }): VNode {
+  return (
+    <nav class="tabs" aria-label={label}>
+      {tabs.map((tab) => (
+        <a key={tab.href} href={tab.href} aria-current={tab.current || undefined}>
+          {tab.label}
+        </a>
+      ))}
+    </nav>
+  );
+}

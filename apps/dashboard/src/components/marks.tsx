@@ -1,0 +1,79 @@
+import type { CallStatus, GenerationStatus, SourceStatus, ToolActivity } from "@toolyard/core/domain";
+import type { VNode } from "preact";
+import { now } from "../api.ts";
+import { duration, percent, roughly, words } from "../format.ts";
+import { type Health, isAlarming } from "../health.ts";
+
+type State = CallStatus | GenerationStatus | SourceStatus["status"] | Health | "draining";
+
+const TONES: Record<State, "good" | "bad" | "warn" | "busy" | "plain"> = {
+  queued: "plain",
+  running: "busy",
+  awaiting_approval: "warn",
+  completed: "good",
+  failed: "bad",
+  blocked: "warn",
+  cancelled: "plain",
+  timed_out: "bad",
+  interrupted: "bad",
+  ok: "good",
+  connecting: "busy",
+  down: "bad",
+  no_workers: "bad",
+  behind: "warn",
+  throttled: "busy",
+  healthy: "good",
+  idle: "plain",
+  scaled_to_zero: "plain",
+  draining: "warn",
+};
+
+export function Status({ of }: { of: State }): VNode {
+  return <span class={`status ${TONES[of]}`}>{of === "ok" ? "OK" : words(of)}</span>;
+}
+
+export function Ago({ at }: { at: string }): VNode {
+  const ms = now() - Date.parse(at);
+  return (
+    <time dateTime={at} title={new Date(at).toLocaleString()}>
+      {ms < 1000 ? "just now" : `${roughly(ms < 60_000 ? ms : ms - (ms % 60_000))} ago`}
+    </time>
+  );
+}
+
+/** How long a record took, or has taken so far. */
+export function elapsed({ created_at, finished_at }: { created_at: string; finished_at: string | null }): string {
+  return duration((finished_at ? Date.parse(finished_at) : now()) - Date.parse(created_at));
+}
+
+export function ErrorRate({ of }: { of: ToolActivity | undefined }): VNode {
+  if (!of) return <span class="muted">–</span>;
+  const { errors, finished } = of;
+  return <span class={isAlarming(errors, finished) ? "problem" : undefined}>{percent(errors, finished)}</span>;
+}
+
+export function Meter({ share }: { share: number }): VNode {
+  return (
+    <span class={`meter ${share >= 0.9 ? "warn" : "busy"}`}>
+      <span class="track">
+        <span style={{ width: `${Math.min(100, share * 100)}%` }} />
+      </span>
+      {Math.round(share * 100)}%
+    </span>
+  );
+}
+
+export function Swatch({ color }: { color: string }): VNode {
+  return <span class="swatch" style={{ background: color }} />;
+}
+
+export function Sparkline({ values, color }: { values: number[]; color: string }): VNode {
+  const top = Math.max(1, ...values);
+  const points = values.map((value, index) => `${(100 * index) / (values.length - 1)},${23 - (22 * value) / top}`);
+  return (
+    <svg class="sparkline" viewBox="0 0 100 24" preserveAspectRatio="none" aria-hidden="true">
+      <polygon points={`0,24 ${points.join(" ")} 100,24`} fill={color} />
+      <polyline points={points.join(" ")} stroke={color} />
+    </svg>
+  );
+}

@@ -1,0 +1,42 @@
+const WHOLE = new Intl.NumberFormat("en");
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+/** Characters that hide or reorder text, and so could make arguments look like others. */
+const UNSEEN = /[\p{Cf}\p{Zl}\p{Zp}\u007f-\u009f]/gu;
+
+export const count = (value: number): string => WHOLE.format(Math.round(value));
+export const compact = (value: number): string => COMPACT.format(value);
+export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
+
+export function percent(part: number, whole: number): string {
+  const share = whole === 0 ? 0 : (100 * part) / whole;
+  return share > 0 && share < 0.05 ? "<0.1%" : `${Number(share.toFixed(share < 10 ? 1 : 0))}%`;
+}
+
+export function duration(ms: number): string {
+  if (ms < 999.5) return `${Math.max(0, Math.round(ms))} ms`;
+  if (ms < 59_950) return `${Number((ms / 1000).toFixed(ms < 10_000 ? 2 : 1))} s`;
+  const seconds = Math.round(ms / 1000);
+  const pair = (large: number, unit: string, small: number, subunit: string): string =>
+    `${Math.floor(large)} ${unit}${small >= 1 ? ` ${Math.floor(small)} ${subunit}` : ""}`;
+  if (seconds < 3600) return pair(seconds / 60, "min", seconds % 60, "s");
+  if (seconds < 86_400) return pair(seconds / 3600, "h", (seconds / 60) % 60, "min");
+  return pair(seconds / 86_400, "d", (seconds / 3600) % 24, "h");
+}
+
+/** A duration in whole seconds, for one that changes as it is read. */
+export const roughly = (ms: number): string => (ms < 1000 ? "0 s" : duration(ms - (ms % 1000)));
+
+export const clockTime = (epochMs: number): string =>
+  new Date(epochMs).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+
+export function words(code: string): string {
+  return code.charAt(0).toUpperCase() + code.slice(1).replaceAll("_", " ");
+}
+
+/** JSON in which every character can be seen. */
+export function json(value: unknown, indent = 2): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value, null, indent).replace(UNSEEN, (character) => character.split("").map(escaped).join(""));
+}

@@ -1,0 +1,12 @@
+import { render } from "preact";
+import { App } from "./app.tsx";
+import { refresh } from "./live.ts";
+import { readRoute } from "./route.ts";
+import { followTheme } from "./theme.ts";
+
+// The script blocks the first paint, so that the page never shows in the wrong theme.
+followTheme();
+readRoute();
+addEventListener("hashchange", readRoute);
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+document.addEventListener("DOMContentLoaded", () => render(<App />, document.getElementById("app") ?? document.body));

@@ -1,0 +1,54 @@
+import type { GenerationStatus, GenerationSummary } from "@toolyard/core/domain";
+import type { VNode } from "preact";
+import { Ago, elapsed, Status } from "../components/marks.tsx";
+import { RecordList } from "../components/record-list.tsx";
+import { count } from "../format.ts";
+import { href, type Route } from "../route.ts";
+import { useSession } from "../session.ts";
+
+const STATUSES: GenerationStatus[] = [
+  "queued",
+  "running",
+  "awaiting_approval",
+  "completed",
+  "failed",
+  "cancelled",
+  "timed_out",
+];
+
+export function Generations({ query }: Route): VNode {
+  const isAdmin = useSession().role === "admin";
+  return (
+    <RecordList<GenerationSummary>
+      kind="generations"
+      note="Each is one reply to a chat, with its model requests and tool calls."
+      statuses={STATUSES}
+      query={query}
+      hint={
+        <>
+          Point an OpenAI client at <code>{new URL("v1", location.href).href}</code>, and its chats appear here.
+        </>
+      }
+      columns={[
+        {
+          title: "Generation",
+          cell: ({ id }) => (
+            <a class="id" href={href(`generations/${id}`)}>
+              {id}
+            </a>
+          ),
+        },
+        { title: "Status", cell: ({ status }) => <Status of={status} /> },
+        isAdmin && {
+          title: "Tenant",
+          cell: ({ tenant }) => <a href={href("generations", { status: query.status, tenant })}>{tenant}</a>,
+        },
+        { title: "Model", class: "extra short", cell: ({ model }) => model },
+        { title: "Activity", class: "wide extra muted", cell: ({ activity, error }) => error?.message ?? activity },
+        { title: "Tokens", class: "number extra", cell: ({ usage }) => count(usage.total_tokens) },
+        { title: "Took", class: "number", cell: elapsed },
+        { title: "Created", class: "number muted", cell: ({ created_at }) => <Ago at={created_at} /> },
+      ]}
+    />
+  );
+}

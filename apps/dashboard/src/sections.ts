@@ -1,0 +1,29 @@
+import type { ComponentType } from "preact";
+import type { IconName } from "./components/icon.tsx";
+import { Approvals } from "./pages/approvals.tsx";
+import { Call, Calls } from "./pages/calls.tsx";
+import { Generation } from "./pages/generation.tsx";
+import { Generations } from "./pages/generations.tsx";
+import { Overview } from "./pages/overview.tsx";
+import { Tools } from "./pages/tools.tsx";
+import { Workers } from "./pages/workers.tsx";
+import type { Route } from "./route.ts";
+import type { Session } from "./session.ts";
+
+export interface Section {
+  name: IconName;
+  /** The API enforces these. Here they only keep a key from pages that it could not fill. */
+  roles: Session["role"][];
+  Page: ComponentType<Route>;
+  /** For an address with an id. */
+  Detail?: ComponentType<Route>;
+}
+
+export const SECTIONS: Section[] = [
+  { name: "overview", roles: ["admin", "viewer"], Page: Overview },
+  { name: "generations", roles: ["admin", "tenant"], Page: Generations, Detail: Generation },
+  { name: "calls", roles: ["admin", "tenant"], Page: Calls, Detail: Call },
+  { name: "approvals", roles: ["admin", "tenant"], Page: Approvals },
+  { name: "tools", roles: ["admin", "tenant"], Page: Tools },
+  { name: "workers", roles: ["admin", "viewer"], Page: Workers },
+];

@@ -1,0 +1,139 @@
+import type { CallRecord } from "@toolyard/core/domain";
+import type { VNode } from "preact";
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import type { Page } from "./api.ts";
+import { Icon } from "./components/icon.tsx";
+import { Banner, Brand, Empty, Toast } from "./components/layout.tsx";
+import { words } from "./format.ts";
+import { storedKey } from "./key.ts";
+import { outage, refresh, useLive } from "./live.ts";
+import { useObserved } from "./observable.ts";
+import { go, href, type Route, route } from "./route.ts";
+import { SECTIONS, type Section } from "./sections.ts";
+import { useSession } from "./session.ts";
+import { theme, toggleTheme } from "./theme.ts";
+
+export function Shell(): VNode {
+  const { role } = useSession();
+  const current = useObserved(route);
+  const problem = useObserved(outage);
+  const main = useRef<HTMLElement>(null);
+  const sections = SECTIONS.filter(({ roles }) => roles.includes(role));
+  const section = current.section ? sections.find(({ name }) => name === current.section) : sections[0];
+  const page = `${section?.name}/${current.id}`;
+
+  useEffect(() => {
+    document.title = section ? `${words(section.name)} · Toolyard` : "Toolyard";
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [page]);
+
+  useEffect(() => {
+    const onKey = (event: KeyboardEvent): void => shortcut(event, sections);
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, [role]);
+
+  return (
+    <div class="shell">
+      <aside class="sidebar">
+        <Brand />
+        <nav aria-label="Sections">
+          {sections.map(({ name }, index) => (
+            <a
+              key={name}
+              href={href(name)}
+              aria-current={name === section?.name ? "page" : undefined}
+              aria-keyshortcuts={String(index + 1)}
+            >
+              <Icon name={name} />
+              {words(name)}
+              {name === "approvals" && <WaitingCount />}
+            </a>
+          ))}
+          {role === "admin" && (
+            <a href="dashboard/bull-board/" class="aside-link">
+              <Icon name="layers" />
+              bull-board
+            </a>
+          )}
+        </nav>
+        <Account live={!problem} />
+      </aside>
+      <main ref={main} tabIndex={-1} class={problem ? "stale" : undefined}>
+        {problem && (
+          <Banner tone="bad" title={problem}>
+            This page shows what was last known, and keeps trying.
+          </Banner>
+        )}
+        <Content key={page} section={section} current={current} />
+      </main>
+      <Toast />
+    </div>
+  );
+}
+
+function Content({ section, current }: { section: Section | undefined; current: Route }): VNode {
+  const [failure] = useErrorBoundary();
+  if (failure) {
+    return (
+      <Empty icon="alert" title="This page could not be shown">
+        {String(failure)}
+      </Empty>
+    );
+  }
+  if (!section) {
+    return (
+      <Empty icon="lock" title="No such page for this key">
+        The menu lists the pages that its role may see.
+      </Empty>
+    );
+  }
+  const View = (current.id && section.Detail) || section.Page;
+  return <View {...current} />;
+}
+
+function WaitingCount(): VNode | null {
+  const { data } = useLive<Page<CallRecord>>("v1/calls?status=awaiting_approval&limit=9", { everyMs: 4000 });
+  return data?.data.length ? <span class="count">{`${data.data.length}${data.has_more ? "+" : ""}`}</span> : null;
+}
+
+function Account({ live }: { live: boolean }): VNode {
+  const { tenant, role, keyless } = useSession();
+  const other = useObserved(theme) === "dark" ? "light" : "dark";
+  const signOut = (): void => {
+    storedKey.clear();
+    go("#/");
+    refresh();
+  };
+  return (
+    <div class="account">
+      <div class="who">
+        <strong>{keyless ? "No keys set" : tenant}</strong>
+        <span class={`pulse ${live ? "good" : "bad"}`}>
+          {live ? "Live" : "Offline"} · {role}
+        </span>
+      </div>
+      <button type="button" class="quiet" title={`Use the ${other} theme`} onClick={toggleTheme}>
+        <Icon name={other} />
+      </button>
+      {!keyless && (
+        <button type="button" class="quiet" title="Sign out" onClick={signOut}>
+          <Icon name="leave" />
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** A digit opens that section, and `/` goes to the page's search field. */
+function shortcut(event: KeyboardEvent, sections: Section[]): void {
+  const typing = (event.target as Element).closest("input, textarea, select, dialog");
+  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const section = sections[Number(event.key) - 1];
+  const search = event.key === "/" && document.querySelector<HTMLElement>("input[type=search]");
+  if (section) go(href(section.name));
+  if (!search) return;
+  event.preventDefault();
+  search.focus();
+}
