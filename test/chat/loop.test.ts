@@ -23,7 +23,8 @@ beforeAll(async () => {
     config: {
       providers: { fake: model.provider },
       models: { main: { routes: ["fake/m"] }, plain: { routes: ["fake/m"], tools: false } },
-      http_tools: tool.tools,
+      http_tools: { ...tool.tools, sign: tool.tools.charge },
+      tools: { sign: { approval: "required" } },
       mcp_servers: { everything: everythingOverStdio() },
       modules: ["./tools.mjs"],
       worker: { concurrency: 2 },
@@ -159,6 +160,21 @@ describe("a round", () => {
     ]);
   });
 
+  test("runs no call with a whole number that would reach the tool changed", async () => {
+    const calls = [
+      "1234567890123456789",
+      '"1234567890123456789"',
+      '"big", "n": [1000000000000000000000000, 0.12345678901234567891]',
+    ].map((value) => ({ name: "look", arguments: `{"tag": ${value}}` }));
+    model.script(byRound({ calls }, "ok"));
+    await chat();
+    expect(model.requests[1].results).toEqual([
+      expect.stringMatching(/^Error: .*1234567890123456789.*as a string/),
+      "done 1234567890123456789",
+      "done big",
+    ]);
+  });
+
   test("runs a call whose id an earlier round has used", async () => {
     model.script(
       byRound(
@@ -261,6 +277,16 @@ describe("the reply", () => {
     expect(chunks.at(-1)).toMatchObject({ choices: [], usage });
   });
 
+  test("has the same reasoning, streamed or not", async () => {
+    model.script(
+      byRound({ reasoning: ["I will ", "look."], calls: [call("look", "r")] }, { reasoning: "Found.", text: "ok" }),
+    );
+    const { frames } = await streamChat(fleet.url, { model: "main", messages });
+    const streamed = deltasOf(await takeFrames(frames)).map((delta) => delta.reasoning_content ?? "");
+    const whole = (await chat()).body.choices[0].message.reasoning_content;
+    expect([streamed.join(""), whole]).toEqual(Array(2).fill("I will look.\n\nFound."));
+  });
+
   test("streams text while the model is still writing", async () => {
     let finish;
     model.script(() => ({
@@ -289,6 +315,19 @@ describe("the reply", () => {
       { event: "call.finished", status: "completed" },
     ]);
     expect(deltasOf(carriers)).toEqual([{}, {}, {}]);
+  });
+
+  test("says that it waits for approval once the round's other calls have ended", async () => {
+    model.script(byRound({ calls: [call("hold", "beside"), call("sign", "waiting")] }, "ok"));
+    const { frames } = await streamChat(fleet.url, { model: "main", messages, metadata: { events: "true" } });
+    const eventOf = (frame) => frame.data?.toolyard?.event;
+    const asked = await takeFrames(frames, (frame) => eventOf(frame) === "call.approval_requested");
+    await tool.release("beside");
+    await takeFrames(frames, (frame) => eventOf(frame) === "call.finished");
+    const { comment } = (await takeFrames(frames, (frame) => frame.comment)).at(-1);
+    await post(`/v1/calls/${asked.at(-1).data.toolyard.call_id}/approval`, { decision: "deny" });
+    await takeFrames(frames);
+    expect(comment.trim()).toBe("Waiting for approval…");
   });
 
   test("is the last reply's text alone with a JSON response_format, streamed or not", async () => {

@@ -6,6 +6,7 @@ import {
   type JsonObject,
   type TextEvent,
   ToolyardError,
+  textSeparator,
 } from "@toolyard/core/domain";
 import type { EventBatch } from "@toolyard/core/lifecycle";
 import type { EventStream } from "../http/event-stream.ts";
@@ -23,9 +24,11 @@ export class CompletionStream {
   readonly #options: CompletionStreamOptions;
   readonly #head: JsonObject;
   readonly #running = new Map<string, string>();
+  readonly #awaitingApproval = new Set<string>();
   /** Events from before this client came, kept until it is known which text among them has been reset. */
   #backlog: GenerationEvent[] = [];
   #roundOfSentText = 0;
+  #sentReasoning = { round: 0, text: "" };
 
   constructor(stream: EventStream, options: CompletionStreamOptions) {
     const { id, model, includeUsage } = options;
@@ -66,7 +69,10 @@ export class CompletionStream {
 
   #takeText(event: TextEvent): void {
     if (event.event === "reasoning.delta") {
-      this.#stream.write(this.#chunk({ reasoning_content: event.text }));
+      const { round, text } = this.#sentReasoning;
+      const separator = round === event.round ? "" : textSeparator(text, event.text);
+      this.#sentReasoning = event;
+      this.#stream.write(this.#chunk({ reasoning_content: separator + event.text }));
     } else if (event.event === "text.delta") {
       this.#roundOfSentText = event.round;
       this.#stream.write(this.#chunk({ content: event.text }));
@@ -82,11 +88,10 @@ export class CompletionStream {
     if (this.#options.includeEvents) this.#stream.write(this.#chunk({}, { toolyard: event }));
     if (event.event === "call.started") this.#running.set(event.call_id, event.name);
     else if (event.event !== "call.progress") this.#running.delete(event.call_id);
-    this.#stream.setStatus(
-      event.event === "call.approval_requested" && this.#running.size === 0
-        ? "Waiting for approval…"
-        : describeActivity(this.#running.values()),
-    );
+    if (event.event === "call.approval_requested") this.#awaitingApproval.add(event.call_id);
+    else this.#awaitingApproval.delete(event.call_id);
+    const activity = describeActivity(this.#running.values());
+    this.#stream.setStatus(activity === "" && this.#awaitingApproval.size > 0 ? "Waiting for approval…" : activity);
   }
 
   #chunk(delta: JsonObject, beside?: JsonObject): string {

@@ -1,6 +1,6 @@
 import { type CallError, MAX_DEPTH } from "./call.ts";
 import { messageOf } from "./errors.ts";
-import { isDeeperThan, isJsonObject } from "./json.ts";
+import { findRoundedInteger, isDeeperThan, isJsonObject } from "./json.ts";
 import { selectsTool } from "./patterns.ts";
 import type { ToolDefinition } from "./tool.ts";
 
@@ -24,6 +24,10 @@ export function encodeArguments(given: GivenArguments, limits: ArgumentLimits): 
     if (!isJsonObject(value)) return { problem: 'The arguments must be a JSON object, such as {"name": "value"}.' };
     if (isDeeperThan(value, limits.max_json_depth)) {
       return { problem: `The arguments nest more than ${limits.max_json_depth} levels deep.` };
+    }
+    const rounded = "text" in given ? findRoundedInteger(given.text) : undefined;
+    if (rounded) {
+      return { problem: `The number ${rounded.slice(0, 40)} has too many digits to stay exact. Send it as a string.` };
     }
     const json = JSON.stringify(value);
     return tooLarge(json) ? sizeProblem : { json };
