@@ -185,7 +185,7 @@ describe("bad input", () => {
     ["POST", "/v1/chat/completions", "", 400, /JSON object/],
     ["POST", "/v1/chat/completions", "[]", 400, /JSON object/],
     ["POST", "/v1/calls", { name: "calc", arguments: "1+1" }, 400, /^arguments/],
-    ["POST", "/v1/calls", { name: "calc", args: {} }, 400, /args/],
+    ["POST", "/v1/calls", { name: "calc", args: {} }, 400, /^args: /],
     ["GET", "/v1/calls?status=asleep", undefined, 400, /^status/],
     ["GET", "/v1/generations?limit=0", undefined, 400, /^limit/],
     ["GET", "/v1/generations?after=nothing", undefined, 400, /after/],
@@ -208,8 +208,10 @@ describe("bad input", () => {
   });
 
   test.each([false, true])("a provider's failure has its own status (stream: %s)", async (stream) => {
-    model.script(() => ({ status: 400, body: { error: { message: "Too long.", code: "context_length_exceeded" } } }));
+    const refusal = { message: "Too long.", code: "context_length_exceeded", param: "messages" };
+    model.script(() => ({ status: 400, body: { error: refusal } }));
     const error = {
+      param: "messages",
       code: "context_length_exceeded",
       message: expect.stringContaining("Too long."),
       generation_id: expect.any(String),

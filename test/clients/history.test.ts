@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { startFleet } from "../support/fleet.ts";
 import { call, startHeldTool } from "../support/held-tool.ts";
 import { byRound, startModelServer } from "../support/model-server.ts";
@@ -62,16 +62,24 @@ describe("the client's own tools", () => {
       (message) =>
         message.tool_calls.flatMap((toolCall) => [{ role: "assistant", tool_calls: [toolCall] }, answer(toolCall)]),
     ],
+    [
+      "a tool_history that the client has spread",
+      "t",
+      (message) => [...message.tool_history, bare(message), ...message.tool_calls.map(answer)],
+    ],
+    ["the record's messages", "r", (message, record) => [...record.messages, ...message.tool_calls.map(answer)]],
   ])("come back after ours, and the hidden rounds are put back, from %s", async (_, tag, sendBack) => {
     mixed(tag);
-    const [choice] = (await chat([user("Go.")], { tools })).body.choices;
+    const { id, choices } = (await chat([user("Go.")], { tools })).body;
+    const [choice] = choices;
     expect(choice).toMatchObject({
       finish_reason: "tool_calls",
       message: { content: "One.\n\nTwo.", tool_calls: [{ function: { name: "ask" } }, { function: { name: "pick" } }] },
     });
     expect(tool.runs(`${tag}2`)).toHaveLength(1);
 
-    const second = [user("Go."), ...sendBack(choice.message)];
+    const record = (await fleet.request("GET", `/v1/generations/${id}`)).body;
+    const second = [user("Go."), ...sendBack(choice.message, record)];
     const last = await reply(second, { tools });
     expect(seen()).toEqual(whole(tag));
     model.script(() => "Four.");
@@ -96,6 +104,20 @@ describe("the client's own tools", () => {
     const { id, choices } = (await chat([user("Go.")], { tools })).body;
     await chat(choices[0].message.tool_calls.map(answer), { tools, metadata: { previous_generation_id: id } });
     expect(seen()).toEqual(whole("p"));
+  });
+
+  test("each have a result, although the client has dropped one from its history", async () => {
+    mixed("d");
+    const [kept] = (await reply([user("Go.")], { tools })).tool_calls;
+    await chat([user("Go."), { role: "assistant", tool_calls: [kept] }, answer(kept)], { tools });
+    expect(seen()).toEqual(whole("d").with(-1, expect.stringMatching(/^tool: Error: .*no result/)));
+  });
+
+  test("are not confused with another server's ids that begin like ours", async () => {
+    const toolCall = { id: `call_${"a".repeat(22)}x${"b".repeat(9)}`, function: { name: "ask", arguments: "{}" } };
+    model.script(() => "ok");
+    await chat([user("Go."), { role: "assistant", tool_calls: [toolCall] }, answer(toolCall)], { tools });
+    expect(model.requests[0]?.body.messages.at(-1)).toEqual(answer(toolCall));
   });
 
   test("win a name clash", async () => {
@@ -165,6 +187,17 @@ describe("remembering tool results", () => {
   });
 });
 
+test("an answer that Redis refuses to give back is no reason to resend", async () => {
+  const allow = (rule) => fleet.redis.client.call("ACL", "SETUSER", "default", rule);
+  onTestFinished(() => allow("+hgetall"));
+  model.script(byRound({ calls: [call("hold", "unread")] }, "Charged."));
+  const answering = chat([user("Go.")]);
+  await tool.started("unread");
+  await allow("-hgetall");
+  await tool.release("unread");
+  expect(await answering).toMatchObject({ status: 400, body: { error: { generation_id: expect.any(String) } } });
+});
+
 describe("Idempotency-Key", () => {
   const keyed = (key, options = {}) => ({ headers: { "idempotency-key": key }, ...options });
   const chargeOnce = (name, tag, then = ({ results }) => results[0]) =>
@@ -208,6 +241,18 @@ describe("Idempotency-Key", () => {
     await tool.release("dropped");
     expect(textOfFrames(await takeFrames(frames))).toBe("done dropped");
     expect(tool.runs("dropped")).toHaveLength(1);
+  });
+
+  test("attaches although the request could no longer be accepted", async () => {
+    model.script(() => "ok");
+    const previous = (await chat([user("Hello.")])).body.id;
+    const send = (key) => chat([user("Go.")], { metadata: { previous_generation_id: previous } }, keyed(key));
+    chargeOnce("charge", "late");
+    const first = await send("late");
+    await fleet.request("DELETE", `/v1/generations/${previous}`);
+    expect(await send("late")).toMatchObject({ status: 200, body: first.body });
+    expect((await send("other")).body.error.param).toBe("metadata.previous_generation_id");
+    expect(tool.runs("late")).toHaveLength(1);
   });
 
   test("with another body or user is a new chat, but a 422 for a call", async () => {

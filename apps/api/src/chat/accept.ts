@@ -1,5 +1,5 @@
 import { matchesPattern, ToolyardError } from "@toolyard/core/domain";
-import { type Accepted, createGeneration, type RootRequest } from "@toolyard/core/lifecycle";
+import { type Accepted, attachGeneration, createGeneration, type RootRequest } from "@toolyard/core/lifecycle";
 import type { StoredGeneration } from "@toolyard/core/store";
 import type { Principal } from "../http/access.ts";
 import type { Model, Models } from "../providers/index.ts";
@@ -14,8 +14,21 @@ export interface Asker {
   signal: AbortSignal;
 }
 
-/** Turns a chat request into a saved generation. Whatever can be refused is refused here, before any work is done. */
+/** A resend attaches to its first attempt even where a tool, URL or generation that it names has gone since. */
 export async function acceptChat(services: Services, chat: ChatRequest, asker: Asker): Promise<Accepted> {
+  const { member } = services;
+  try {
+    return await saveChat(services, chat, asker);
+  } catch (error) {
+    if (!asker.root.idempotency || !(error instanceof ToolyardError) || error.code === "redis_unavailable") throw error;
+    const first = await member.connection.bounded(() => attachGeneration(member, asker.root));
+    if (first) return first;
+    throw error;
+  }
+}
+
+/** Turns a chat request into a saved generation. Whatever can be refused is refused here, before any work is done. */
+async function saveChat(services: Services, chat: ChatRequest, asker: Asker): Promise<Accepted> {
   const { member, models, media } = services;
   const { principal, root, signal } = asker;
   const {

@@ -1,14 +1,18 @@
 import {
   type AssistantMessage,
   contentText,
+  errorResult,
   generationOfClientCall,
   isClientCall,
   joinTexts,
   type Message,
   ToolyardError,
   textSeparator,
+  toolMessage,
 } from "@toolyard/core/domain";
 import type { StoredGeneration } from "@toolyard/core/store";
+
+const UNANSWERED = errorResult("The client sent no result for this call.");
 
 /** Gives a generation only if it is the same tenant's and the same user's. */
 export type ReadOwn = (id: string) => Promise<StoredGeneration | undefined>;
@@ -32,7 +36,7 @@ export async function restoreHistory(
     const hidden = id && (await read(id));
     if (hidden) {
       restored.add(id);
-      messages.push(...hidden.messages());
+      putBack(messages, hidden.messages());
     } else if (id && position === lastReply && given[position + 1]?.role === "tool") {
       const mend =
         "They have expired, or belong to another key or user. Send the chat again from the last user message.";
@@ -62,6 +66,19 @@ async function previousTranscript(id: string, read: ReadOwn): Promise<Message[]>
   return [...previous.request().messages, ...previous.messages()];
 }
 
+/** A client that keeps `tool_history` or the record's `messages` as messages of its own has sent these rounds already. */
+function putBack(messages: Message[], rounds: Message[]): void {
+  const ours = new Set(rounds.flatMap(callIdsOf));
+  const isCopy = (message: Message): boolean => callIdsOf(message).some((id) => ours.has(id));
+  messages.length = messages.findLastIndex((message) => !isCopy(message)) + 1;
+  messages.push(...rounds);
+}
+
+function callIdsOf(message: Message): string[] {
+  if (message.role === "tool") return [message.tool_call_id];
+  return message.role === "assistant" ? (message.tool_calls ?? []).map(({ id }) => id) : [];
+}
+
 /** The generation whose reply this is, if it holds calls for the client. */
 function generationOf(message: Message): string | undefined {
   const toolCall = message.role === "assistant" ? message.tool_calls?.find(isClientCall) : undefined;
@@ -82,16 +99,20 @@ function expand(message: AssistantMessage): Message[] {
   return [...history, { ...reply, content: separated ? rest.slice(2) : rest }];
 }
 
-/** Our results come first and the client's later, but the model must get them in the order that it asked. */
+/**
+ * Our results come first and the client's later, but the model must get them in the order that it asked, and one for
+ * each call: a reply is put back whole, although the client may have dropped a call from its copy.
+ */
 function inCallOrder(messages: Message[]): Message[] {
   for (const [position, message] of messages.entries()) {
-    if (message.role !== "assistant" || !generationOf(message)) continue;
-    const ids = message.tool_calls?.map((toolCall) => toolCall.id) ?? [];
+    if (!generationOf(message)) continue;
     let end = position + 1;
     while (messages[end]?.role === "tool") end++;
-    const rank = (result: Message): number => ids.indexOf(String(result.tool_call_id));
-    const results = messages.slice(position + 1, end).sort((a, b) => rank(a) - rank(b));
-    messages.splice(position + 1, results.length, ...results);
+    const given = messages.slice(position + 1, end);
+    const ids = callIdsOf(message);
+    const results = ids.map((id) => given.find((result) => result.tool_call_id === id) ?? toolMessage(id, UNANSWERED));
+    const strays = given.filter((result) => !ids.includes(String(result.tool_call_id)));
+    messages.splice(position + 1, given.length, ...results, ...strays);
   }
   return messages;
 }

@@ -10,6 +10,6 @@ export async function readCompletion(member: Member, id: string): Promise<Comple
     const message = "The generation was erased, or Redis has lost it, before its answer could be read.";
     throw new ToolyardError("cancelled", message, { generationId: id });
   }
-  const { code, message, upstream } = generation.error;
-  throw new ToolyardError(code, message, { generationId: id, upstream, unsafe: generation.state.unsafe });
+  const { code, message, param, upstream } = generation.error;
+  throw new ToolyardError(code, message, { generationId: id, param, upstream, unsafe: generation.state.unsafe });
 }

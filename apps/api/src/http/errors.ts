@@ -1,5 +1,5 @@
 import type { Limits } from "@toolyard/core/config";
-import { type ErrorCode, ToolyardError } from "@toolyard/core/domain";
+import { type ErrorCode, messageOf, ToolyardError } from "@toolyard/core/domain";
 import type { Logger } from "@toolyard/core/telemetry";
 import type { FastifyError } from "fastify";
 import { hasZodFastifySchemaValidationErrors } from "fastify-type-provider-zod";
@@ -71,7 +71,8 @@ export function toHttpError(thrown: unknown, { log, limits }: { log: Logger; lim
 function fromOutside(thrown: unknown, log: Logger, limits: Limits): ToolyardError {
   if (hasZodFastifySchemaValidationErrors(thrown)) {
     const [issue] = thrown.validation;
-    const param = fieldName(issue?.instancePath ?? "") || undefined;
+    const { keys: [unknownKey] = [] } = (issue?.params ?? {}) as { keys?: string[] };
+    const param = fieldName(issue?.instancePath ?? "") || unknownKey?.slice(0, 200);
     return new ToolyardError("invalid_request", `${param ?? "The body must be a JSON object"}: ${issue?.message}.`, {
       param,
     });
@@ -100,11 +101,18 @@ export function notFound(what: string): ToolyardError {
   return new ToolyardError("not_found", `There is no such ${what}. It may have expired or been erased.`);
 }
 
-/** The work has been accepted and goes on, so a failure to read it back must not make the client send it again. */
-export function acceptedButUnread(error: unknown, work: { generationId: string } | { callId: string }): never {
-  if (!(error instanceof ToolyardError)) throw error;
-  throw new ToolyardError(error.code, `${error.message} The work was accepted, and goes on.`, {
-    ...work,
-    unsafe: true,
-  });
+/**
+ * The work has been accepted, so a failure to read it back must not make the client send it again. An error that names
+ * its generation is the work's own, and says so itself.
+ */
+export function afterAcceptance(error: unknown, work: { generationId: string } | { callId: string }): ToolyardError {
+  const known = error instanceof ToolyardError ? error : undefined;
+  if (known?.details.generationId) return known;
+  const cause = known?.message ?? `Toolyard could not read the work back (${messageOf(error)}).`;
+  const message = `${cause} The work was accepted, and goes on.`;
+  return new ToolyardError(known?.code ?? "internal_error", message, { ...work, unsafe: true });
+}
+
+export function acceptedButUnread(error: unknown, work: Parameters<typeof afterAcceptance>[1]): never {
+  throw afterAcceptance(error, work);
 }

@@ -6,7 +6,7 @@ import { CompletionStream } from "../chat/completion-stream.ts";
 import { readCompletion } from "../chat/outcome.ts";
 import { type ChatRequest, chatRequestSchema } from "../chat/request.ts";
 import type { App } from "../http/app.ts";
-import { toHttpError } from "../http/errors.ts";
+import { afterAcceptance, toHttpError } from "../http/errors.ts";
 import { EventStream } from "../http/event-stream.ts";
 import { fingerprintOf, idempotencyKeyOf, rootRequestOf } from "../http/root-request.ts";
 import type { Services } from "../services.ts";
@@ -25,8 +25,12 @@ export function chatRoutes(app: App, services: Services): void {
     if (chat.stream) return streamChat(services, reply, { ...accepted, chat, signal });
 
     reply.header("x-generation-id", accepted.id);
-    await waitForEnd(member, accepted.id, { signal, checkFirst: accepted.attached });
-    return orThrowReason(signal, readCompletion(member, accepted.id));
+    try {
+      await waitForEnd(member, accepted.id, { signal, checkFirst: accepted.attached });
+      return await orThrowReason(signal, readCompletion(member, accepted.id));
+    } catch (error) {
+      throw afterAcceptance(error, { generationId: accepted.id });
+    }
   });
 }
 
@@ -60,6 +64,6 @@ async function streamChat(
     }
     chunks.finish(await orThrowReason(signal, readCompletion(member, id)));
   } catch (error) {
-    stream.fail(toHttpError(error, member));
+    stream.fail(toHttpError(afterAcceptance(error, { generationId: id }), member));
   }
 }

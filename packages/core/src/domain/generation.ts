@@ -44,7 +44,7 @@ export interface Step {
   finishedAt: number;
 }
 
-export interface GenerationError extends Pick<ErrorDetails, "upstream"> {
+export interface GenerationError extends Pick<ErrorDetails, "param" | "upstream"> {
   code: ErrorCode;
   message: string;
 }

@@ -12,7 +12,7 @@ import { randomFillSync } from "node:crypto";
 const ROOT_LENGTH = 22;
 const GENERATION_ID = /^gen_[0-9a-z]{22}$/;
 const CALL_ID = /^call_[0-9a-z]{22}(?:[mn][0-9a-z]{5,10})?$/;
-const CLIENT_CALL_ID = /^call_[0-9a-z]{22}x[0-9a-z]{3,}$/;
+const CLIENT_CALL_ID = /^call_[0-9a-z]{22}x[0-9a-z]{3}$/;
 
 const ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz";
 const entropy = Buffer.alloc(4096);

@@ -35,3 +35,11 @@ export async function createGeneration(member: Member, generation: NewGeneration
   }
   throw rootRefusalError(answer, root);
 }
+
+/** Attaches to the generation that holds the request's idempotency key, if one does. It never makes one. */
+export async function attachGeneration(member: Member, request: RootRequest): Promise<Accepted | undefined> {
+  // The script looks for the key before it looks for room.
+  const root = { ...(await newRoot(member, newGenerationId(), request)), maxActive: 0 };
+  const { answer, rootId } = await member.run("createGeneration", { root });
+  return answer === "attached" && rootId ? { id: rootId, attached: true } : undefined;
+}
