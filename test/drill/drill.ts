@@ -1,0 +1,55 @@
+// npm run drill: sends chats to a fleet of its own while it kills that fleet's processes.
+import { randomInt } from "node:crypto";
+import { Command, InvalidArgumentError } from "commander";
+import { LEASE_MS, startRig } from "../faults/support/rig.ts";
+import { Killer, ROLES } from "./killer.ts";
+import { describeFindings, failuresOf } from "./verdict.ts";
+import { Workload } from "./workload.ts";
+
+const wholeNumber = (least: number) => (text: string) => {
+  if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number of at least ${least}.`);
+};
+
+const { chats, seed, inFlight, leaseMs } = new Command("npm run drill --")
+  .description("Sends chats to a fleet of its own while it kills APIs and workers, and counts what goes wrong.")
+  .option("--chats <number>", "how many chats to send", wholeNumber(1), 2000)
+  .option("--seed <number>", "decides when to kill, and which role", wholeNumber(0), randomInt(1e6))
+  .option("--in-flight <number>", "how many chats are open at once", wholeNumber(1), 64)
+  .option("--lease-ms <number>", "the fleet's limits.lease_ms", wholeNumber(100), LEASE_MS)
+  .parse()
+  .opts();
+
+console.log(`Drill: ${chats} chats, ${inFlight} at once, 2 APIs, 2 workers, lease_ms ${leaseMs}, seed ${seed}`);
+const rig = await startRig({ apis: 0, workers: 0, limits: { lease_ms: leaseMs } });
+process.once("SIGINT", () => rig.stop().finally(() => process.exit(130)));
+const workload = new Workload(rig, seed);
+const killer = new Killer(workload, { chats, seed });
+
+const { isTTY } = process.stdout;
+const progress = setInterval(
+  () => {
+    const { completed, lost } = workload.tally;
+    const line = `${completed + lost.length}/${chats} chats, ${killer.kills.api + killer.kills.worker} kills, ${lost.length} lost`;
+    process.stdout.write(isTTY ? `\r${line}` : `${line}\n`);
+  },
+  isTTY ? 250 : 5000,
+);
+
+try {
+  await Promise.all([...ROLES, ...ROLES].map((role) => workload.add(role)));
+  const startedAt = performance.now();
+  const tally = await workload.run(inFlight, (chat) => {
+    if (chat < chats) killer.reach(chat);
+    return chat < chats;
+  });
+  const seconds = Math.round((performance.now() - startedAt) / 1000);
+  clearInterval(progress);
+  await killer.stop();
+  const findings = { ...tally, kills: killer.kills, recoveriesMs: killer.recoveriesMs };
+  console.log(`\n${chats} chats in ${seconds} s\n\n${describeFindings(findings)}`);
+  if (failuresOf(findings).length > 0) process.exitCode = 1;
+} finally {
+  clearInterval(progress);
+  await rig.stop();
+}

@@ -1,0 +1,46 @@
+import type { Killer } from "./killer.ts";
+import type { Tally } from "./workload.ts";
+
+export type Findings = Tally & Pick<Killer, "kills" | "recoveriesMs">;
+
+const MAX_LISTED = 10;
+
+/** Why the drill has failed, if it has. */
+export function failuresOf({ lost, ranTwice, outOfOrder, kills }: Findings): string[] {
+  return [
+    lost.length > 0 && "chats were lost",
+    ranTwice > 0 && "unsafe calls ran twice",
+    outOfOrder > 0 && "results were out of order",
+    kills.api === 0 && "no API was killed during work",
+    kills.worker === 0 && "no worker was killed during work",
+  ].filter((failure) => failure !== false);
+}
+
+export function describeFindings(findings: Findings): string {
+  const { kills, lost, recoveriesMs } = findings;
+  const rows = [
+    ["kills", `${kills.api} of APIs, ${kills.worker} of workers`],
+    ["chats completed", findings.completed],
+    ["chats lost", lost.length],
+    ["unsafe calls run twice", findings.ranTwice],
+    ["results out of order", findings.outOfOrder],
+    ["calls interrupted", findings.interrupted],
+    ["requests sent again", findings.resent],
+    ["recovery, API killed", describeTimes(recoveriesMs.api)],
+    ["recovery, worker killed", describeTimes(recoveriesMs.worker)],
+  ];
+  const failures = failuresOf(findings);
+  return [
+    ...rows.map(([name, value]) => `${String(name).padEnd(26)}${value}`),
+    ...lost.slice(0, MAX_LISTED).map((reason) => `lost ${reason}`),
+    "",
+    failures.length === 0 ? "PASSED" : `FAILED: ${failures.join("; ")}`,
+  ].join("\n");
+}
+
+function describeTimes(timesMs: number[]): string {
+  if (timesMs.length === 0) return "no chat was hit";
+  const sorted = timesMs.toSorted((a, b) => a - b);
+  const at = (share: number) => `${(sorted[Math.ceil(share * sorted.length) - 1] / 1000).toFixed(1)} s`;
+  return `median ${at(0.5)}, p95 ${at(0.95)}, longest ${at(1)} (${sorted.length} chats)`;
+}

@@ -1,0 +1,138 @@
+import { EventEmitter } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { callOf, type Rig } from "../faults/support/rig.ts";
+import { streamChat } from "../faults/support/streams.ts";
+import type { TestProcess } from "../support/process.ts";
+import { seededRandom } from "./random.ts";
+
+const MAX_TOOL_MS = 60;
+const MODEL_MS = 20;
+const CHAT_LIMIT_MS = 120_000;
+const RESEND_MS = 100;
+
+const INTRO = "Looking. ";
+
+export interface Tally {
+  completed: number;
+  /** Why each chat that did not complete was lost. */
+  lost: string[];
+  /** Requests that were sent again, with the same Idempotency-Key, because their stream had been cut or reset. */
+  resent: number;
+  ranTwice: number;
+  outOfOrder: number;
+  interrupted: number;
+}
+
+/**
+ * Streamed chats of two model requests and six calls, two of them nested. All is counted outside the fleet: runs by the
+ * witness, order by the model, and endings by the client. It emits `asked` with a chat's name at each model request.
+ */
+export class Workload extends EventEmitter {
+  readonly tally: Tally = { completed: 0, lost: [], resent: 0, ranTwice: 0, outOfOrder: 0, interrupted: 0 };
+  readonly #rig: Rig;
+  readonly #random: () => number;
+  readonly #asking = new Set<{ chat: string; api: string }>();
+  readonly #names = new Map<TestProcess, string>();
+  readonly #interrupted = new Map<string, number>();
+  readonly #chats: string[] = [];
+
+  constructor(rig: Rig, seed: number) {
+    super();
+    this.#rig = rig;
+    this.#random = seededRandom(seed);
+    rig.witness.onVisit = (visit) => setTimeout(() => visit.answer(), this.#random() * MAX_TOOL_MS);
+    rig.model.handler = (request) => this.#reply(request);
+  }
+
+  /** Starts a process whose work can be told from the others'. */
+  async add(role: "api" | "worker"): Promise<void> {
+    const name = crypto.randomUUID();
+    const { fleet } = this.#rig;
+    const starting = role === "api" ? fleet.addApi({ env: { API_NAME: name } }) : fleet.addWorker();
+    this.#names.set(await starting, name);
+  }
+
+  /** The processes that are ready and have not been signalled. */
+  serving(role: "api" | "worker"): TestProcess[] {
+    return this.#rig.fleet[`${role}s`].filter((member) => this.#names.has(member) && !member.child.killed);
+  }
+
+  /** The chats for which that process is in a model request or a tool at this moment. */
+  chatsOn(member: TestProcess): Set<string> {
+    const asking = [...this.#asking].filter(({ api }) => api === this.#names.get(member));
+    const calling = [...this.#rig.witness.open].filter(({ pid, state }) => pid === member.pid && state === "open");
+    return new Set([...asking.map(({ chat }) => chat), ...calling.map(({ key }) => key.split("/")[0])]);
+  }
+
+  /** Keeps that many chats in flight for as long as `more`, given the next chat's number, allows. */
+  async run(inFlight: number, more: (number: number) => boolean): Promise<Tally> {
+    const { tally } = this;
+    const lane = async () => {
+      while (more(this.#chats.length)) {
+        const chat = `chat ${this.#chats.length}`;
+        this.#chats.push(chat);
+        const failure = await this.#send(chat);
+        if (failure) tally.lost.push(`${chat}: ${failure}`);
+        else tally.completed++;
+      }
+    };
+    await Promise.all(Array.from({ length: inFlight }, lane));
+    tally.ranTwice = this.#chats.flatMap(unsafeKeysOf).filter((key) => this.#rig.witness.count(key) > 1).length;
+    for (const count of this.#interrupted.values()) tally.interrupted += count;
+    return tally;
+  }
+
+  /** Sends a chat as a careful client would. Answers with what went wrong, if anything did. */
+  async #send(chat: string): Promise<string | undefined> {
+    const signal = AbortSignal.timeout(CHAT_LIMIT_MS);
+    let id: string | undefined;
+    for (; !signal.aborted; await sleep(RESEND_MS)) {
+      const apis = this.serving("api");
+      if (apis.length === 0) continue;
+      const { url } = apis[Math.floor(this.#random() * apis.length)];
+      const stream = streamChat(url, chat, { idempotencyKey: chat, signal });
+      const ending = await stream.ended;
+      id ??= stream.id;
+      if (stream.id && stream.id !== id) return `${id} was given out, and then replaced by ${stream.id}`;
+      if (ending === "done") return stream.text === INTRO + answerTo(chat) ? undefined : `its text is "${stream.text}"`;
+      if (ending === "error" && stream.error.code !== "stream_reset") return stream.error.message;
+      this.tally.resent++;
+    }
+    return `it had not completed after ${CHAT_LIMIT_MS} ms`;
+  }
+
+  #reply({ prompt: chat, round, results, body, headers, closed }) {
+    const request = { chat, api: headers.authorization.replace("Bearer ", "") };
+    this.#asking.add(request);
+    void closed.then(() => this.#asking.delete(request));
+    this.emit("asked", chat);
+    const hold = sleep(MODEL_MS);
+    if (round === 0) return { text: INTRO, calls: callsOf(chat), hold };
+
+    const [, { tool_calls: asked }, ...answers] = body.messages;
+    const wrong = callsOf(chat).filter(({ arguments: { key, child } }, position) => {
+      const paired = answers[position]?.tool_call_id === asked[position].id;
+      return !paired || !(results[position] === `done ${child?.arguments.key ?? key}` || wasLost(results[position]));
+    });
+    this.tally.outOfOrder += wrong.length;
+    this.#interrupted.set(chat, results.filter(wasLost).length);
+    return { text: answerTo(chat), hold };
+  }
+}
+
+function callsOf(chat: string) {
+  const parent = (name: string, key: string, child: string) => ({
+    name,
+    arguments: { key: `${chat}/${key}`, child: callOf(child, `${chat}/${key}/child`) },
+  });
+  return [
+    callOf("unsafe", `${chat}/write`),
+    callOf("safe", `${chat}/read`),
+    parent("safe_parent", "plan", "unsafe"),
+    parent("unsafe_parent", "order", "safe"),
+  ];
+}
+
+const unsafeKeysOf = (chat: string) => [`${chat}/write`, `${chat}/plan/child`, `${chat}/order`];
+const answerTo = (chat: string) => `That was ${chat}.`;
+const wasLost = (result = "") => /^Error.*(was interrupted|was given up)/.test(result);

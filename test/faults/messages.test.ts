@@ -1,0 +1,99 @@
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import type { Link } from "../support/proxy.ts";
+import { callOf, quoteResults, type Rig, startRig } from "./support/rig.ts";
+import { chatBody, streamChat } from "./support/streams.ts";
+
+const QUEUE = "{toolyard}:queue:calls.default.1";
+const subscribers = (link: Link) => link.subscriber;
+
+let rig: Rig;
+beforeAll(async () => {
+  // No process dies here, and the bursts keep them busy, so the lease is the default one.
+  rig = await startRig({ apis: 0, workers: 0, limits: { lease_ms: 10_000 }, redis: { args: ["--appendonly", "no"] } });
+  await Promise.all([rig.fleet.addApi(rig.proxied), rig.fleet.addWorker(rig.proxied)]);
+});
+afterEach(() => rig.proxy.release());
+afterAll(() => rig?.stop());
+
+/** Sends chats of that many echo calls each, all at once. Answers with how many results the models got right. */
+async function burst(chats: number, { calls, times = 1 }: { calls: number; times?: number }) {
+  const texts = Array.from({ length: calls }, (_, position) => position.toString(36));
+  const round = { calls: texts.map((text) => ({ name: "echo", arguments: { text, times } })) };
+  const count = ({ results }) => String(results.filter((result, at) => result === texts[at].repeat(times)).length);
+  const answers = await Promise.all(
+    Array.from({ length: chats }, () => rig.fleet.chat(chatBody(rig.script(`burst ${Math.random()}`, round, count)))),
+  );
+  return answers.reduce((sum, { text }) => sum + Number(text), 0);
+}
+
+describe("with pub/sub messages lost", () => {
+  test("a cancel still reaches the tool and the calls below it", async () => {
+    const { fleet, witness, proxy } = rig;
+    const child = callOf("unsafe", witness.hold("child"));
+    const id = await rig.startGeneration(
+      rig.script("tree", { calls: [{ name: "unsafe_parent", arguments: { key: "parent", child } }] }),
+    );
+    const visit = await witness.visit("child");
+
+    proxy.hold("replies", subscribers);
+    await fleet.request("POST", `/v1/generations/${id}/cancel`);
+    await fleet.until(() => visit.state === "dropped");
+    expect(proxy.held("replies")).toContain('"status":"cancelled"');
+    await fleet.until(async () => (await rig.read(id)).calls.every((call) => call.stopped_at));
+    expect(witness.count("parent/after")).toBe(0);
+  });
+
+  test("a stream still gets every event, and 2,000 waits all end", async () => {
+    const { fleet, proxy } = rig;
+    proxy.hold("replies", subscribers);
+    const stream = streamChat(
+      fleet.url,
+      rig.script("stream", { text: "One. ", calls: [callOf("safe", "a")] }, quoteResults),
+    );
+    expect(await burst(125, { calls: 16 })).toBe(2000);
+    expect([await stream.ended, stream.text]).toEqual(["done", "One. done a"]);
+    expect(proxy.held("replies")).toContain('"status":"completed"');
+  }, 120_000);
+
+  test("a subscriber whose connection drops catches up, and hears again", async () => {
+    const { fleet, witness, proxy } = rig;
+    const id = await rig.startCall("unsafe", { key: witness.hold("dropped") });
+    const visit = await witness.visit("dropped");
+    proxy.hold("replies", subscribers);
+    await fleet.request("POST", `/v1/calls/${id}/cancel`);
+    await fleet.until(() => proxy.held("replies").includes(id));
+    expect(proxy.cut(subscribers)).toBe(2);
+    proxy.release();
+
+    await fleet.until(() => visit.state === "dropped");
+    await fleet.until(async () => (await fleet.redis.client.pubsub("NUMSUB", "{toolyard}:broadcast"))[1] === 2);
+  });
+});
+
+describe("jobs are only envelopes", () => {
+  test("1,000 instant calls all give their results, and leave no job", async () => {
+    expect(await burst(100, { calls: 10 })).toBe(1000);
+    await rig.fleet.until(async () => (await rig.fleet.redis.client.keys(`${QUEUE}:call_*`)).length === 0);
+  }, 120_000);
+
+  test("large results do not pile up in the queue's event stream", async () => {
+    const { client } = rig.fleet.redis;
+    expect(await burst(5, { calls: 10, times: 200_000 })).toBe(50);
+    expect(await client.xlen(`${QUEUE}:events`)).toBeLessThan(400);
+    expect(await client.memory("USAGE", `${QUEUE}:events`, "SAMPLES", 0)).toBeLessThan(100_000);
+  }, 120_000);
+
+  test("a reply that is lost with its connection makes no step happen twice", async () => {
+    const { fleet, witness, proxy } = rig;
+    for (const answer of ["created", "claimed", "saved", "submitted", "started", "settled"]) {
+      proxy.holdFrom("replies", `"answer":"${answer}"`);
+      const prompt = rig.script(answer, { text: "One. ", calls: [callOf("unsafe", answer)] }, quoteResults);
+      const stream = streamChat(fleet.url, prompt);
+      await fleet.until(() => proxy.held("replies") !== "");
+      expect(proxy.cut((link) => link.held.replies.length > 0)).toBe(1);
+      proxy.release();
+      expect([await stream.ended, stream.text]).toEqual(["done", `One. done ${answer}`]);
+      expect([witness.count(answer), rig.asked(answer).length]).toEqual([1, 2]);
+    }
+  });
+});

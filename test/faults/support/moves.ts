@@ -1,0 +1,157 @@
+// Turns random numbers into the commands of coordinators, workers and clients: prompt ones, stale ones and repeats.
+import { modelCallId, newNestedCallId } from "@toolyard/core/domain";
+import { isOpen, type ModelCall, type StateModel } from "./state-model.ts";
+
+export const PROCESSES = ["p", "q", "r"];
+
+/** How often each kind of move comes. */
+export const WEIGHTS = {
+  coordinate: 5,
+  work: 16,
+  nest: 5,
+  settle: 3,
+  hold: 2,
+  decide: 2,
+  release: 3,
+  handBack: 1,
+  crash: 3,
+  die: 1,
+  reconcile: 2,
+  cancel: 1,
+  expire: 1,
+  repeat: 6,
+};
+
+export interface Move {
+  kind: keyof typeof WEIGHTS;
+  /** They choose the record, and the manner. */
+  target: number;
+  manner: number;
+}
+
+export type Command =
+  | { name: "die"; input: { process: string } }
+  | { name: "expire"; input: { id: string } }
+  | { name: string; input: Record<string, unknown> };
+
+const pick = <T>(list: T[], number: number): T | undefined => list[number % list.length];
+
+export class Players {
+  readonly #model: StateModel;
+  readonly #sent: Command[] = [];
+  /** By record: every owner that has tried to claim it. */
+  readonly #owners = new Map<string, string[]>();
+  readonly #unsafe = new Set<string>();
+  #serial = 0;
+
+  constructor(model: StateModel) {
+    this.#model = model;
+  }
+
+  commands(move: Move): Command[] {
+    const commands = [this.#choose(move) ?? []].flat();
+    if (move.kind !== "repeat") this.#sent.push(...commands.filter(({ name }) => !["die", "expire"].includes(name)));
+    return commands;
+  }
+
+  #choose({ kind, target, manner }: Move): Command | Command[] | undefined {
+    const { root, calls, openCalls } = this.#model;
+    // One move in five is for a record that may have ended, or by an owner that may have been replaced.
+    const call = pick(target % 5 === 0 ? [...calls.values()] : openCalls, Math.floor(target / 5));
+    const owned = (work) => ({
+      id: work.id,
+      owner: (manner % 5 > 0 && work.owner) || pick(this.#owners.get(work.id) ?? [], target) || "p/0",
+    });
+    const reconcile = { name: "reconcile", input: { id: root.id } };
+    const rare = manner % 16 === 7;
+
+    switch (kind) {
+      case "repeat":
+        return pick(manner % 2 ? this.#sent.slice(-1) : this.#sent, target);
+      case "reconcile":
+        return reconcile;
+      case "die":
+        return { name: "die", input: { process: pick(PROCESSES, target) } };
+      case "handBack":
+        return { name: "releaseGeneration", input: { ...owned(root), crashed: manner % 2 === 0 } };
+      case "crash": {
+        // The same record is claimed and lost several times, or a crash loop would hardly ever come about.
+        const work = call ?? root;
+        const lose = (loss: number) => {
+          const claim = this.#claim({ ...work, epoch: work.epoch + loss }, 1 + (manner % 3));
+          return [claim, { name: "die", input: { process: claim.input.process } }, reconcile];
+        };
+        return Array.from({ length: 1 + (manner % 4) }, (_, loss) => lose(loss)).flat();
+      }
+      case "cancel":
+        return (rare || call) && { name: "cancel", input: { id: rare ? root.id : call.id, reason: "cancel" } };
+      case "expire":
+        return (rare || call) && { name: "expire", input: { id: rare ? root.id : call.id } };
+      case "coordinate":
+        return this.#coordinate(owned(root), target, manner);
+    }
+    if (!call) return this.#coordinate(owned(root), target, manner);
+    switch (kind) {
+      case "work":
+        if (!call.owner || manner % 7 === 0) return this.#claim(call, manner);
+        return { name: "startCall", input: { ...owned(call), replay: this.#unsafe.has(call.id) ? "never" : "safe" } };
+      case "nest": {
+        const parent =
+          (!rare &&
+            pick(
+              openCalls.filter(({ status }) => status === "running"),
+              target,
+            )) ||
+          call;
+        const above = { parent: { id: parent.id, attempt: parent.attempts - Number(manner % 9 === 0) } };
+        return this.#submit(
+          above,
+          newNestedCallId(parent.id, String(++this.#serial).padStart(10, "0")),
+          manner,
+          parent,
+        );
+      }
+      case "settle": {
+        const outcome =
+          manner % 3 ? { status: "failed", code: "tool_error", retryAfterMs: 0 } : { status: "completed" };
+        return { name: "settleCall", input: { ...owned(call), ...outcome } };
+      }
+      case "hold": {
+        const gated = openCalls.find(({ status, owner }) => status === "queued" && owner) ?? call;
+        return { name: "holdCall", input: { ...owned(gated), timeoutMs: 30_000, demanded: true } };
+      }
+      case "decide": {
+        const { id } = openCalls.find(({ status }) => status === "awaiting_approval") ?? call;
+        return { name: "decideCall", input: { id, decision: manner % 3 ? "allow" : "deny" } };
+      }
+      case "release":
+        return { name: "releaseCall", input: { ...owned(call), crashed: manner % 2 === 0, delayMs: 0 } };
+    }
+  }
+
+  #coordinate(owned: { id: string; owner: string }, target: number, manner: number): Command {
+    const { root, calls } = this.#model;
+    if (!root.owner || manner % 11 === 0) return this.#claim(root, manner);
+    const id = modelCallId(root.id, root.steps, target % 3);
+    if (root.steps > 0 && (!calls.has(id) || isOpen(calls.get(id)))) {
+      return this.#submit({ generation: { ...owned, step: root.steps } }, id, manner);
+    }
+    const ending = root.steps > 0 && manner % 4 === 1 ? { status: "completed", stopReason: "stop" } : undefined;
+    const batch = root.batch + (manner % 13 === 0 ? 2 : 1);
+    return { name: "advanceGeneration", input: { ...owned, batch, step: root.steps + 1, ending } };
+  }
+
+  #claim({ id, epoch }: { id: string; epoch: number }, manner: number): Command {
+    const process = pick(PROCESSES, manner);
+    const owner = `${process}/${++this.#serial}`;
+    this.#owners.set(id, [...(this.#owners.get(id) ?? []), owner]);
+    const input = { id, owner, process, epoch: epoch - Number(manner % 10 === 0), alone: manner % 4 > 0 };
+    return { name: id === this.#model.root.id ? "claimGeneration" : "claimCall", input };
+  }
+
+  #submit(above: object, id: string, manner: number, parent?: ModelCall): Command {
+    if (manner % 2 === 0 && !this.#model.calls.has(id)) this.#unsafe.add(id);
+    const call = { id, parentId: parent?.id, name: "t", label: "t", chain: ["t"], origin: "model", pool: "default" };
+    return { name: "submitCalls", input: { ...above, calls: [call], waits: true } };
+  }
+}

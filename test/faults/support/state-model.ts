@@ -1,0 +1,203 @@
+// What the Lua transitions must do to one generation and its calls, written as plainly as it can be.
+
+interface Work {
+  id: string;
+  status: string;
+  epoch: number;
+  losses: number;
+  owner?: string;
+  /** Its deadline has passed, which the next transition that looks at it will find. */
+  overdue?: boolean;
+}
+
+export interface ModelCall extends Work {
+  parent?: ModelCall;
+  attempts: number;
+  unsafe?: boolean;
+  tainted?: boolean;
+  decision?: string;
+}
+
+export const isOpen = ({ status }: { status: string }) => ["queued", "running", "awaiting_approval"].includes(status);
+
+/** Each method is named after a transition, takes its input, and gives its answer. */
+export class StateModel {
+  readonly root: Work & { steps: number; batch: number };
+  readonly calls = new Map<string, ModelCall>();
+  readonly dead = new Set<string>();
+
+  constructor(id: string) {
+    this.root = { id, status: "queued", epoch: 1, losses: 0, steps: 0, batch: 0 };
+  }
+
+  get openCalls(): ModelCall[] {
+    return [...this.calls.values()].filter(isOpen);
+  }
+
+  claimGeneration(input) {
+    const root = this.#openRoot();
+    const fresh = !root.owner;
+    const answer = this.#claim(root, isOpen(root), input);
+    if (answer === "claimed") Object.assign(root, { status: "running", batch: fresh ? 0 : root.batch });
+    return answer;
+  }
+
+  advanceGeneration({ owner, batch, step, ending }) {
+    const root = this.#openRoot();
+    if (root.owner === owner && root.batch >= batch) return "saved";
+    if (!owns(root, owner) || root.batch !== batch - 1) return "stale";
+    root.batch = batch;
+    if (step) Object.assign(root, { steps: step, losses: 0 });
+    if (ending) this.#endRoot(ending.status);
+    return "saved";
+  }
+
+  releaseGeneration({ owner, crashed }) {
+    if (!owns(this.#openRoot(), owner)) return "stale";
+    this.#loseRoot(crashed);
+    return "released";
+  }
+
+  submitCalls({ generation, parent: above, calls: [{ id }] }) {
+    const root = this.#openRoot();
+    const parent = above && this.#openCall(above.id);
+    if (generation && (!owns(root, generation.owner) || root.steps !== generation.step)) return "stale";
+    if (this.calls.has(id)) return "submitted";
+    if (!isOpen(root)) return "parent_gone";
+    const orphan = parent && (parent.status !== "running" || parent.attempts !== above.attempt);
+    this.calls.set(id, { id, parent, status: orphan ? "blocked" : "queued", epoch: 1, losses: 0, attempts: 0 });
+    return "submitted";
+  }
+
+  claimCall(input) {
+    const call = this.#openCall(input.id);
+    return this.#claim(call, call.status === "queued", input);
+  }
+
+  holdCall({ id, owner }) {
+    const call = this.#openCall(id);
+    if (!owns(call, owner) || call.status !== "queued") return "stale";
+    Object.assign(call, { status: "awaiting_approval", owner: undefined, decision: undefined });
+    return "held";
+  }
+
+  decideCall({ id, decision }) {
+    const call = this.#openCall(id);
+    if (call.decision === decision) return "repeated";
+    if (call.status !== "awaiting_approval") return "late";
+    call.decision = decision;
+    if (decision === "deny") this.#end(call, "blocked");
+    else requeue(call);
+    return "decided";
+  }
+
+  startCall({ id, owner, replay }) {
+    const call = this.#openCall(id);
+    if (!owns(call, owner)) return "stale";
+    if (call.status === "running") return "started";
+    Object.assign(call, { status: "running", attempts: call.attempts + 1, unsafe: replay !== "safe" });
+    for (let above = call.parent; above && call.unsafe; above = above.parent) above.tainted = true;
+    return "started";
+  }
+
+  settleCall({ id, owner, status, retryAfterMs }) {
+    const call = this.#openCall(id);
+    if (call.owner !== owner) return "stale";
+    call.owner = undefined;
+    if (!isOpen(call)) return "late";
+    if (retryAfterMs === undefined || call.attempts === 0 || call.unsafe || call.tainted) {
+      this.#end(call, status);
+      return "settled";
+    }
+    this.#stopChildren(call);
+    requeue(call);
+    return "retried";
+  }
+
+  releaseCall({ id, owner, crashed }) {
+    const call = this.#openCall(id);
+    if (!owns(call, owner)) return "stale";
+    this.#lose(call, crashed);
+    return "released";
+  }
+
+  cancel({ id }) {
+    const work = id === this.root.id ? this.#openRoot() : this.#openCall(id);
+    if (!isOpen(work)) return "ended";
+    if (work === this.root) this.#endRoot("cancelled");
+    else this.#end(work as ModelCall, "cancelled");
+    return "cancelled";
+  }
+
+  reconcile() {
+    const root = this.#openRoot();
+    const isLost = (work: Work) => isOpen(work) && this.dead.has(work.owner?.split("/")[0]);
+    if (isLost(root)) this.#loseRoot(true);
+    for (const { id } of this.openCalls) {
+      const call = this.#openCall(id);
+      if (isLost(call)) this.#lose(call, true);
+    }
+    return isOpen(root) ? "reconciled" : "ended";
+  }
+
+  #claim(work: Work, claimable: boolean, { epoch, owner, alone, process }) {
+    if (!claimable || work.epoch !== epoch || (work.owner ?? owner) !== owner) return "gone";
+    if (work.losses >= 2 && !alone) return "suspect";
+    work.owner = owner;
+    this.dead.delete(process);
+    return "claimed";
+  }
+
+  #openRoot() {
+    if (isOpen(this.root) && this.root.overdue) this.#endRoot("timed_out");
+    return this.root;
+  }
+
+  #openCall(id: string): ModelCall {
+    this.#openRoot();
+    const call = this.calls.get(id);
+    if (isOpen(call) && call.overdue) this.#stop(call);
+    return call;
+  }
+
+  #stop(call: ModelCall) {
+    this.#end(call, !call.overdue ? "cancelled" : call.status === "awaiting_approval" ? "blocked" : "timed_out");
+  }
+
+  #stopChildren(call: ModelCall) {
+    for (const child of this.openCalls) if (child.parent === call) this.#stop(child);
+  }
+
+  #end(call: ModelCall, status: string) {
+    this.#stopChildren(call);
+    call.status = status;
+  }
+
+  #endRoot(status: string) {
+    for (const call of this.openCalls) if (isOpen(call)) this.#stop(call);
+    this.root.status = status;
+  }
+
+  #lose(call: ModelCall, crashed: boolean) {
+    this.#stopChildren(call);
+    call.owner = undefined;
+    call.losses += Number(crashed);
+    const mayHaveActed = call.status === "running" && (call.unsafe || call.tainted);
+    if (mayHaveActed || call.losses >= 4) call.status = "interrupted";
+    else requeue(call);
+  }
+
+  #loseRoot(crashed: boolean) {
+    const { root } = this;
+    root.owner = undefined;
+    root.epoch++;
+    if (crashed && this.openCalls.length === 0) root.losses++;
+    if (root.losses >= 4) this.#endRoot("failed");
+  }
+}
+
+const owns = (work: Work, owner: string) => isOpen(work) && work.owner === owner;
+
+function requeue(call: ModelCall) {
+  Object.assign(call, { status: "queued", owner: undefined, epoch: call.epoch + 1 });
+}

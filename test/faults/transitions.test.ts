@@ -1,0 +1,189 @@
+import { newGenerationId } from "@toolyard/core/domain";
+import { acceptOrAbandon, Member } from "@toolyard/core/lifecycle";
+import { runTransition } from "@toolyard/core/store";
+import fc from "fast-check";
+import { pino } from "pino";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { configSchema } from "../../packages/core/src/config/schema.ts";
+import { startRedis, type TestRedis } from "../support/redis.ts";
+import { until } from "../support/until.ts";
+import { type Command, type Move, Players, PROCESSES, WEIGHTS } from "./support/moves.ts";
+import { latch } from "./support/rig.ts";
+import { isOpen, StateModel } from "./support/state-model.ts";
+
+const SEED = Number(process.env.SEED ?? 1);
+const RUNS = Number(process.env.RUNS ?? 100);
+const HOUR_MS = 3_600_000;
+const PREFIX = "{toolyard}:";
+
+const VALUES = {
+  createGeneration: ["{}", "", "{}", "[]"],
+  advanceGeneration: ["{}", ""],
+  submitCalls: ["", "", "{}", ""],
+  holdCall: ["{}"],
+  settleCall: ["{}"],
+};
+
+let redis: TestRedis;
+let member: Member;
+beforeAll(async () => {
+  redis = await startRedis({ args: ["--appendonly", "no"] });
+  member = new Member(configSchema.parse({ redis: { url: redis.url } }), pino({ level: "silent" }));
+});
+afterAll(async () => {
+  member?.close();
+  await redis?.stop();
+});
+
+const run = (name, input) =>
+  runTransition(member.connection, name, { process: "p", leaseMs: HOUR_MS, ...input }, VALUES[name] ?? []);
+
+function newRoot(id: string) {
+  const limits = { maxActive: 1e6, maxCalls: 1e6, maxBytes: 1e9, retentionMs: HOUR_MS, timeoutMs: HOUR_MS };
+  return { id, tenant: "t", traceparent: `00-${"1".repeat(32)}-${"1".repeat(16)}-00`, redisFull: false, ...limits };
+}
+
+async function readTree(id: string) {
+  const fields = await redis.client.hgetall(member.connection.keys.root(id));
+  const calls = Object.keys(fields).flatMap((field) => (field.startsWith("call:") ? JSON.parse(fields[field]) : []));
+  return { root: JSON.parse(fields.state), calls: calls.sort((a, b) => a.sequence - b.sequence) };
+}
+
+/** Time passes by moving what is stored into the past. */
+async function passTime(model: StateModel, { name, input }: Command) {
+  if (name === "die") {
+    model.dead.add(input.process);
+    return redis.client.zadd(`${PREFIX}processes`, 1, input.process);
+  }
+  const work = model.calls.get(input.id) ?? model.root;
+  const [key, field] = [member.connection.keys.root(work.id), work === model.root ? "state" : `call:${work.id}`];
+  work.overdue = true;
+  return redis.client.hset(
+    key,
+    field,
+    JSON.stringify({ ...JSON.parse(await redis.client.hget(key, field)), deadline: 1 }),
+  );
+}
+
+const view = ({ id, status, epoch, losses, owner, attempts }) => [id, status, epoch, losses, owner, attempts].join();
+
+function expectAgreement(model: StateModel, { root, calls }) {
+  const waits = isOpen(model.root) && model.openCalls.some(({ status }) => status === "awaiting_approval");
+  const expected = [
+    { ...model.root, status: waits ? "awaiting_approval" : model.root.status },
+    ...model.calls.values(),
+  ];
+  expect([root, ...calls].map(view)).toEqual(expected.map(view));
+}
+
+/** The promises, from the records alone, so that a mistake which the model shares is still found. */
+function brokenPromises(before, after): string[] {
+  const above = (call) => after.calls.find(({ id }) => id === call.parentId);
+  const isBelow = (call, id) => call.parentId === id || (call.parentId && isBelow(above(call), id));
+  return after.calls.flatMap((call, position) => {
+    const was = before.calls[position] ?? call;
+    const unsafeBelow = before.calls.some((other) => other.replay === "never" && isBelow(other, call.id));
+    return [
+      !isOpen(was) && (was.status !== call.status || was.finishedAt !== call.finishedAt) && "a final status changed",
+      call.replay === "never" && call.attempts > 1 && "an unsafe call ran twice",
+      unsafeBelow && call.attempts > was.attempts && "a call ran again above an unsafe one",
+      isOpen(call) && !isOpen(after.root) && "a call outlived its generation",
+      isOpen(call) && call.parentId && above(call).status !== "running" && "a call outlived its parent's attempt",
+      call.deadline > call.outerDeadline && "a deadline is past the outer one",
+    ].filter(Boolean);
+  });
+}
+
+/** When every process has died, one reconcile names a job for all that can run, and the root's end leaves nothing open. */
+async function expectRecovery(model: StateModel, send) {
+  const { id } = model.root;
+  for (const process of PROCESSES) await passTime(model, { name: "die", input: { process } });
+  const { jobs = [] } = await send({ name: "reconcile", input: { id } });
+  const runnable = [model.root, ...model.openCalls.filter(({ status }) => status !== "awaiting_approval")].filter(
+    isOpen,
+  );
+  expect(jobs.map((job) => `${job.id}-${job.epoch}`)).toEqual(
+    expect.arrayContaining(runnable.map((work) => `${work.id}-${work.epoch}`)),
+  );
+  await send({ name: "cancel", input: { id, reason: "cancel" } });
+  expect(await redis.client.exists(`${PREFIX}due`)).toBe(0);
+  const indexes = await redis.client.keys(`${PREFIX}index:*`);
+  expect(indexes.filter((key) => /:(active|queued|running|awaiting_approval):/.test(key))).toEqual([]);
+}
+
+async function play(moves: Move[], seen: Set<string>) {
+  const model = new StateModel(newGenerationId());
+  const players = new Players(model);
+  const { id } = model.root;
+  const reported: string[] = [];
+  await redis.client.flushall();
+  await run("createGeneration", { root: newRoot(id) });
+  let tree = await readTree(id);
+
+  async function send({ name, input }: Command) {
+    const result = await run(name, input);
+    const next = await readTree(id);
+    expect(result.answer, `${name} ${JSON.stringify(input)}`).toBe(model[name](input));
+    expectAgreement(model, next);
+    expect(brokenPromises(tree, next)).toEqual([]);
+    tree = next;
+    seen.add(`${name} ${result.answer}`);
+    for (const { call, generation } of result.ended ?? []) {
+      reported.push((call ?? generation).id);
+      seen.add(`${call ? "call" : "generation"} ${(call ?? generation).code ?? "completed"}`);
+    }
+    return result;
+  }
+
+  for (const move of moves) {
+    for (const command of players.commands(move))
+      await (command.name in model ? send(command) : passTime(model, command));
+  }
+  await expectRecovery(model, send);
+  const everything = [id, ...model.calls.keys()].sort();
+  const events = (await redis.client.lrange(`${PREFIX}events:${id.slice(4)}`, 0, -1)).map((event) => JSON.parse(event));
+  const endings = events.filter(({ event }) => event.endsWith(".finished")).map((event) => event.call_id ?? id);
+  expect([reported.sort(), endings.sort(), events.at(-1).event]).toEqual([
+    everything,
+    everything,
+    "generation.finished",
+  ]);
+}
+
+test("transitions in any order, with repeats, agree with the model and keep the promises", async () => {
+  const number = fc.noBias(fc.nat(9999));
+  const kind = fc.oneof(...Object.entries(WEIGHTS).map(([name, weight]) => ({ arbitrary: fc.constant(name), weight })));
+  const moves = fc.array(fc.record({ kind, target: number, manner: number }), { maxLength: 100, size: "max" });
+  const seen = new Set<string>();
+  await fc.assert(
+    fc.asyncProperty(moves, (list) => play(list, seen)),
+    { seed: SEED, numRuns: RUNS },
+  );
+
+  const reached = {
+    claimGeneration: "claimed suspect gone",
+    advanceGeneration: "saved stale",
+    releaseGeneration: "released stale",
+    submitCalls: "submitted stale parent_gone",
+    claimCall: "claimed suspect gone",
+    holdCall: "held stale",
+    decideCall: "decided repeated late",
+    startCall: "started stale",
+    settleCall: "settled retried late stale",
+    releaseCall: "released stale",
+    call: "completed tool_error cancelled timed_out interrupted crash_loop denied parent_gone",
+    generation: "completed cancelled timed_out crash_loop",
+  };
+  const wanted = Object.entries(reached).flatMap(([name, words]) => words.split(" ").map((word) => `${name} ${word}`));
+  expect(wanted.filter((outcome) => !seen.has(outcome))).toEqual([]);
+}, 600_000);
+
+test("a root that lands after its refusal, and even after the cancel that followed it, is cancelled", async () => {
+  const id = newGenerationId();
+  const { opened, open } = latch();
+  const create = () => opened.then(() => run("createGeneration", { root: newRoot(id) }));
+  await expect(acceptOrAbandon(member, id, create)).rejects.toMatchObject({ code: "redis_unavailable" });
+  await member.connection.client.ping();
+  open();
+  await until(async () => (await member.records.rootState(id))?.status === "cancelled");
+});
