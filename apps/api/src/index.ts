@@ -6,6 +6,7 @@ import { Member, Upkeep } from "@toolyard/core/lifecycle";
 import { createOutbound } from "@toolyard/core/net";
 import { ArtifactStore } from "@toolyard/core/store";
 import type { Logger } from "@toolyard/core/telemetry";
+import { ProcessMetrics } from "@toolyard/core/telemetry/metrics";
 import { Coordinator } from "./coordinator/coordinator.ts";
 import { isLoopback } from "./http/access.ts";
 import { drainServer } from "./http/drain.ts";
@@ -14,12 +15,14 @@ import { requireRoom } from "./http/room.ts";
 import { createServer } from "./http/server.ts";
 import { createMedia } from "./media/index.ts";
 import { createModels } from "./providers/index.ts";
+import type { Services } from "./services.ts";
+import { observeModels } from "./telemetry/model-requests.ts";
 
 /** How long the start waits for Redis. After that the API listens all the same, and answers 503 until Redis is there. */
 const JOIN_WAIT_MS = 1000;
 const LISTEN_BACKLOG = 4096;
 
-export interface ApiOptions {
+export interface ApiOptions extends Pick<Services, "workerMetrics"> {
   config: Config;
   log: Logger;
   host: string;
@@ -34,7 +37,7 @@ export interface RunningApi {
   stop(drainMs?: number): Promise<void>;
 }
 
-export async function startApi({ config, log, host, port, noAuth }: ApiOptions): Promise<RunningApi> {
+export async function startApi({ config, log, host, port, noAuth, workerMetrics }: ApiOptions): Promise<RunningApi> {
   if (config.keys.length === 0 && !noAuth && !isLoopback(host)) {
     const mend = "Add keys to the config, or pass --no-auth if something else guards this port.";
     throw new ToolyardError(
@@ -45,17 +48,21 @@ export async function startApi({ config, log, host, port, noAuth }: ApiOptions):
   const { concurrency } = config.api;
   const models = createModels(config, log);
   const member = new Member(config, log);
+  const metrics = new ProcessMetrics("api");
+  member.onEnded((ended) => metrics.countEnded(ended));
+  const observeModel = observeModels(config.providers, metrics.instruments);
   const outbound = createOutbound(config.egress);
   const artifacts = createArtifacts(config, new ArtifactStore(member.connection), log);
   const media = createMedia({ artifacts, outbound, limits: config.limits, admit: () => requireRoom(member) });
-  const coordinator = new Coordinator({ member, models, media });
+  const coordinator = new Coordinator({ member, models, media, observeModel });
   const openRequests = new OpenRequests(member, config.api.processing_ms);
   let draining = false;
   const upkeep = new Upkeep(member, {
     report: () => ({ role: "api", pools: [], running: coordinator.running, concurrency, draining }),
   });
   const readiness = () => upkeep.readiness(coordinator.started);
-  const app = await createServer({ config, member, models, media, artifacts, openRequests, readiness }, { noAuth });
+  const services = { config, member, models, media, artifacts, openRequests, metrics, workerMetrics, readiness };
+  const app = await createServer(services, { noAuth });
 
   async function stop(drainMs = config.limits.drain_ms): Promise<void> {
     draining = true;

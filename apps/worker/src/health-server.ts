@@ -1,11 +1,14 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { messageOf } from "@toolyard/core/domain";
 import type { Readiness } from "@toolyard/core/lifecycle";
+import type { ProcessMetrics } from "@toolyard/core/telemetry/metrics";
 
 export interface HealthServerOptions {
   host: string;
   port: number;
+  metrics: ProcessMetrics | undefined;
   readiness(): Promise<Readiness>;
 }
 
@@ -14,19 +17,39 @@ export interface HealthServer {
   close(): void;
 }
 
-/** A worker's only port: `/healthz` and `/readyz`. */
-export async function startHealthServer({ host, port, readiness }: HealthServerOptions): Promise<HealthServer> {
-  async function answer(path: string | undefined): Promise<[status: number, body: unknown]> {
-    if (path === "/healthz") return [200, { status: "ok" }];
-    if (path !== "/readyz")
-      return [404, { error: { message: "A worker serves /healthz and /readyz.", code: "not_found" } }];
+interface Answer {
+  status: number;
+  type: string;
+  body: string;
+}
+
+const json = (status: number, body: unknown): Answer => ({
+  status,
+  type: "application/json",
+  body: JSON.stringify(body),
+});
+const failure = (status: number, code: string, message: string): Answer => json(status, { error: { message, code } });
+
+/** A worker's only port: `/healthz`, `/readyz` and `/metrics`. A worker holds no keys, so all three are open. */
+export async function startHealthServer({
+  host,
+  port,
+  metrics,
+  readiness,
+}: HealthServerOptions): Promise<HealthServer> {
+  async function answer(path: string | undefined): Promise<Answer> {
+    if (path === "/healthz") return json(200, { status: "ok" });
+    if (path === "/metrics" && metrics) return { status: 200, type: metrics.contentType, body: await metrics.text() };
+    if (path !== "/readyz") return failure(404, "not_found", "A worker serves /healthz, /readyz and /metrics.");
     const { ready, body } = await readiness();
-    return [ready ? 200 : 503, body];
+    return json(ready ? 200 : 503, body);
   }
 
   const server = createServer(async (request, response) => {
-    const [status, body] = await answer(request.url?.split("?")[0]);
-    response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+    const { status, type, body } = await answer(request.url?.split("?")[0]).catch((error) =>
+      failure(500, "internal_error", messageOf(error)),
+    );
+    response.writeHead(status, { "content-type": type }).end(body);
   });
   await once(server.listen(port, host), "listening");
   return {

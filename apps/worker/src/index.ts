@@ -5,9 +5,10 @@ import { answerRefreshes, Member, Upkeep } from "@toolyard/core/lifecycle";
 import type { Consumer } from "@toolyard/core/queue";
 import { ArtifactStore } from "@toolyard/core/store";
 import type { Logger } from "@toolyard/core/telemetry";
+import type { ProcessMetrics } from "@toolyard/core/telemetry/metrics";
 import { type HealthServer, startHealthServer } from "./health-server.ts";
 import { startIntake } from "./intake.ts";
-import { reportUnapproved } from "./runner/call-events.ts";
+import { reportUnowned } from "./runner/call-events.ts";
 import { Runner } from "./runner/runner.ts";
 import { Toolbox } from "./toolbox.ts";
 
@@ -22,6 +23,8 @@ export interface WorkerOptions {
   host?: string;
   /** For health and metrics. Without one, the worker listens nowhere. */
   port?: number;
+  /** Absent where nobody could read them. */
+  metrics?: ProcessMetrics;
 }
 
 export interface RunningWorker {
@@ -36,14 +39,16 @@ export async function startWorker({
   log,
   host = "127.0.0.1",
   port,
+  metrics,
   ...options
 }: WorkerOptions): Promise<RunningWorker> {
   const pools = [...new Set(options.pools?.length ? options.pools : poolsOf(config))];
   const { concurrency } = config.worker;
   const member = new Member(config, log);
+  if (metrics) member.onEnded((ended) => metrics.countEnded(ended));
   const artifacts = createArtifacts(config, new ArtifactStore(member.connection, { patient: true }), log);
   const toolbox = new Toolbox({ config, member, artifacts, pools });
-  const runner = new Runner({ member, toolbox, artifacts });
+  const runner = new Runner({ member, toolbox, artifacts, onIgnoredAbort: (tool) => metrics?.countIgnoredAbort(tool) });
   let draining = false;
   let health: HealthServer | undefined;
   let intake: Consumer | undefined;
@@ -64,7 +69,7 @@ export async function startWorker({
 
   try {
     if (port !== undefined)
-      health = await startHealthServer({ host, port, readiness: () => upkeep.readiness(!!intake) });
+      health = await startHealthServer({ host, port, metrics, readiness: () => upkeep.readiness(!!intake) });
     await upkeep.joined;
     await toolbox.start();
   } catch (error) {
@@ -72,7 +77,7 @@ export async function startWorker({
     throw error;
   }
   answerRefreshes(member, () => toolbox.refresh());
-  reportUnapproved(member, (event) => toolbox.emit(event));
+  reportUnowned(member, (event) => toolbox.emit(event));
   intake = startIntake({ member, runner, pools, concurrency });
   return { url: health?.url, stop };
 }

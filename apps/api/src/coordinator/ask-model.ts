@@ -5,17 +5,18 @@ import {
   randomText,
   type Step,
   type ToolCall,
-  ToolyardError,
   type TraceContext,
 } from "@toolyard/core/domain";
 import type { ClaimedGeneration } from "@toolyard/core/lifecycle";
-import { TracedSpan } from "@toolyard/core/telemetry";
+import { traceIdOf } from "@toolyard/core/telemetry";
 import type { Models, OfferedTool, RoutedReply } from "../providers/index.ts";
+import type { ObserveModel } from "../telemetry/model-requests.ts";
 import type { Narrator } from "./narrator.ts";
 import { parametersOfRound, refusalOfRound } from "./rules.ts";
 
 export interface AskOptions {
   models: Models;
+  observeModel: ObserveModel;
   messages: Message[];
   tools: OfferedTool[];
   narrator: Narrator;
@@ -24,29 +25,20 @@ export interface AskOptions {
 
 /** Makes one model request, and gives its reply as a step that is ready to be saved. */
 export async function askModel(generation: ClaimedGeneration, options: AskOptions): Promise<Step> {
-  const { models, messages, tools, narrator, trace } = options;
+  const { models, observeModel, messages, tools, narrator, trace } = options;
   const { signal, deadline } = generation.ownership;
   const { model } = generation.info;
   const round = generation.steps.length + 1;
   const request = { messages, tools, parameters: parametersOfRound(round, generation.request) };
-  const attributes = { "gen_ai.operation.name": "chat", "gen_ai.request.model": model };
-  const span = new TracedSpan(`chat ${model}`, { parent: trace, kind: "CLIENT", attributes });
   const startedAt = Date.now();
-  try {
-    const reply = await models.resolve(model).ask(request, { sink: narrator.beginReply(round), signal, deadline });
-    span.set({
-      "gen_ai.provider.name": reply.provider,
-      "gen_ai.response.model": reply.model,
-      "gen_ai.response.finish_reasons": [reply.finishReason],
-      "gen_ai.usage.input_tokens": reply.usage.prompt_tokens,
-      "gen_ai.usage.output_tokens": reply.usage.completion_tokens,
-    });
-    span.end();
-    return { ...reply, message: withOwnIds(reply, generation, messages), startedAt, finishedAt: Date.now() };
-  } catch (error) {
-    span.end(error instanceof ToolyardError ? error.code : "aborted");
-    throw error;
-  }
+  const reply = await models.resolve(model).ask(request, {
+    sink: narrator.beginReply(round),
+    signal,
+    deadline,
+    observe: observeModel({ trace, generationId: generation.id, round, model }),
+    logFields: { trace_id: traceIdOf(trace), generation_id: generation.id },
+  });
+  return { ...reply, message: withOwnIds(reply, generation, messages), startedAt, finishedAt: Date.now() };
 }
 
 /**

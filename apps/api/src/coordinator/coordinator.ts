@@ -1,7 +1,7 @@
 import { messageOf, ToolyardError, within } from "@toolyard/core/domain";
 import { ClaimedGeneration, type Member, SuspectLane } from "@toolyard/core/lifecycle";
 import type { Consumer, GenerationJobData } from "@toolyard/core/queue";
-import { TracedSpan, traceIdOf } from "@toolyard/core/telemetry";
+import { contextOfRecord, traceIdOf } from "@toolyard/core/telemetry";
 import { type LoopDeps, ToolLoop } from "./tool-loop.ts";
 
 /** How long the last hand-backs of a stopping process may take, should Redis be away. */
@@ -46,52 +46,32 @@ export class Coordinator {
   async #run(job: GenerationJobData): Promise<void> {
     const generation = await ClaimedGeneration.claim(this.#deps.member, job, this.#lane);
     if (!generation) return;
-    const span = spanOf(generation);
-    const loop = new ToolLoop(generation, span.context, this.#deps);
-    let errorType: string | undefined;
+    const loop = new ToolLoop(generation, contextOfRecord(generation.id, generation.info.trace), this.#deps);
     this.#loops.add(loop);
     try {
       if (this.#draining || (await loop.run()) === "left") await generation.release();
     } catch (error) {
-      errorType = await endWith(error, generation, this.#deps.member);
+      await endWith(error, generation, this.#deps.member);
     } finally {
       this.#loops.delete(loop);
       generation.close();
-      span.end(errorType);
     }
   }
 }
 
-/** A failure that another try could mend hands the generation back. Any other ends it. Answers with the error's type. */
-async function endWith(error: unknown, generation: ClaimedGeneration, { log }: Member): Promise<string | undefined> {
-  const { cause } = generation.ownership;
-  if (cause) {
-    await generation.release();
-    return cause === "draining" ? undefined : cause === "ended" ? "cancelled" : cause;
-  }
+/** A failure that another try could mend hands the generation back. Any other ends it. */
+async function endWith(error: unknown, generation: ClaimedGeneration, { log }: Member): Promise<void> {
+  if (generation.ownership.cause) return generation.release();
   const known = error instanceof ToolyardError ? error : undefined;
   const ids = { generation_id: generation.id, trace_id: traceIdOf(generation.info.trace) };
   if (known?.code === "redis_unavailable") {
     log.error({ ...ids, cause: known.message }, "could not go on with a generation");
     await generation.release({ crashed: true });
   } else if (known) {
-    await generation.fail({ code: known.code, message: known.message, upstream: known.details.upstream });
+    const { param, upstream } = known.details;
+    await generation.fail({ code: known.code, message: known.message, param, upstream });
   } else {
     log.error({ ...ids, err: error }, "a generation failed unexpectedly");
     await generation.fail({ code: "internal_error", message: `Toolyard failed: ${messageOf(error)}` });
   }
-  return known?.code ?? "internal_error";
-}
-
-function spanOf({ id, info, tenant }: ClaimedGeneration): TracedSpan {
-  return new TracedSpan("invoke_agent toolyard", {
-    parent: info.trace,
-    attributes: {
-      "gen_ai.operation.name": "invoke_agent",
-      "gen_ai.agent.name": "toolyard",
-      "gen_ai.request.model": info.model,
-      "toolyard.generation.id": id,
-      "toolyard.tenant": tenant,
-    },
-  });
 }

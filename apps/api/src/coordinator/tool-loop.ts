@@ -9,6 +9,7 @@ import {
 import type { ClaimedGeneration, Member } from "@toolyard/core/lifecycle";
 import type { Media } from "../media/index.ts";
 import type { Models, OfferedTool } from "../providers/index.ts";
+import type { ObserveModel } from "../telemetry/model-requests.ts";
 import { askModel } from "./ask-model.ts";
 import { Narrator } from "./narrator.ts";
 import { runRound } from "./round.ts";
@@ -18,6 +19,7 @@ export interface LoopDeps {
   member: Member;
   models: Models;
   media: Media;
+  observeModel: ObserveModel;
 }
 
 /** One owner's run of a generation: ask the model, save its reply, run its calls, and again. */

@@ -1,6 +1,5 @@
 import { isJsonObject, ToolyardError } from "@toolyard/core/domain";
 import { digestOf, type RootRequest } from "@toolyard/core/lifecycle";
-import { parseTraceContext, TracedSpan } from "@toolyard/core/telemetry";
 import type { FastifyRequest } from "fastify";
 
 const CONTEXT_PREFIX = "x-tool-context-";
@@ -13,12 +12,8 @@ export function rootRequestOf(request: FastifyRequest, user: string | undefined)
   for (const [name, value] of Object.entries(headers)) {
     if (name.startsWith(CONTEXT_PREFIX)) context[name.slice(CONTEXT_PREFIX.length)] = String(value);
   }
-  // The work outlives this request, so the span only marks where it came in, and gives the rest one trace.
-  const parent = parseTraceContext(headers.traceparent, headers.tracestate);
-  const span = new TracedSpan(`${request.method} ${request.routeOptions.url}`, { parent, kind: "SERVER" });
-  span.end();
   const { tenant, tools: allowedTools, maxActive: tenantMaxActive } = principal;
-  return { tenant, user: user ?? null, allowedTools, tenantMaxActive, context, trace: span.context };
+  return { tenant, user: user ?? null, allowedTools, tenantMaxActive, context, trace: request.trace };
 }
 
 export function idempotencyKeyOf({ headers }: FastifyRequest): string | undefined {

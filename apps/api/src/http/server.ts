@@ -2,14 +2,19 @@ import { ToolyardError } from "@toolyard/core/domain";
 import Fastify, { type FastifyReply } from "fastify";
 import { validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
 import { artifactRoutes } from "../routes/artifacts.ts";
+import { bullBoardRoutes } from "../routes/bull-board.ts";
 import { callRoutes } from "../routes/calls.ts";
 import { chatRoutes } from "../routes/chat.ts";
+import { dashboardRoutes } from "../routes/dashboard.ts";
 import { generationRoutes } from "../routes/generations.ts";
 import { healthRoutes } from "../routes/health.ts";
+import { metricsRoutes } from "../routes/metrics.ts";
 import { modelRoutes } from "../routes/models.ts";
+import { openApiRoutes } from "../routes/openapi.ts";
 import { queueRoutes } from "../routes/queues.ts";
 import { toolRoutes } from "../routes/tools.ts";
 import type { Services } from "../services.ts";
+import { observeRequests } from "../telemetry/http-requests.ts";
 import { createAuthenticator } from "./access.ts";
 import type { App } from "./app.ts";
 import { toHttpError } from "./errors.ts";
@@ -44,8 +49,10 @@ export async function createServer(services: Services, { noAuth }: { noAuth: boo
   );
   app.decorateRequest("principal");
   app.addHook("onRequest", createAuthenticator({ member, keys: config.keys, noAuth }));
+  observeRequests(app, services.metrics.instruments);
 
   for (const routes of [
+    openApiRoutes,
     chatRoutes,
     generationRoutes,
     callRoutes,
@@ -53,6 +60,9 @@ export async function createServer(services: Services, { noAuth }: { noAuth: boo
     artifactRoutes,
     modelRoutes,
     queueRoutes,
+    dashboardRoutes,
+    bullBoardRoutes,
+    metricsRoutes,
     healthRoutes,
   ]) {
     await routes(app, services);

@@ -2,7 +2,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ToolyardError } from "@toolyard/core/domain";
 import type { Logger } from "@toolyard/core/telemetry";
 import { ProviderFailure } from "./failure.ts";
-import type { AskOptions, ModelRequest, Provider, ReplySink, RoutedReply } from "./provider.ts";
+import type {
+  AskOptions,
+  ModelReply,
+  ModelRequest,
+  Provider,
+  ReplySink,
+  RequestEnding,
+  RoutedReply,
+} from "./provider.ts";
 
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 8000;
@@ -22,6 +30,8 @@ export interface Upstream {
 export interface Route {
   upstream: Upstream;
   model: string;
+  /** Whether the config names this model. */
+  configured: boolean;
 }
 
 interface FailedRoute {
@@ -43,13 +53,13 @@ export async function askRoutes(
     for (let attempt = 1; ; attempt++) {
       sink.reset();
       try {
-        const reply = await upstream.provider.reply(model, request, sink, options.signal);
+        const reply = await askOnce(route, request, { ...options, sink, attempt });
         return Object.assign(reply, { provider: upstream.name, model });
       } catch (failure) {
         options.signal.throwIfAborted();
         if (!(failure instanceof ProviderFailure)) throw failure;
         if (failure.kind === "rejected") throw rejection({ route, failure }, failed);
-        log.warn({ provider: upstream.name, model, attempt }, describe({ route, failure }));
+        log.warn({ ...options.logFields, provider: upstream.name, model, attempt }, describe({ route, failure }));
 
         const hasFallback = failed.length + 1 < routes.length;
         const waitMs = attempt > upstream.retries ? undefined : retryDelayMs(failure, attempt, hasFallback);
@@ -63,6 +73,28 @@ export async function askRoutes(
   }
   const [first] = failed;
   throw first && failed.every(({ failure }) => failure.kind === "unfit") ? rejection(first) : exhaustion(failed);
+}
+
+async function askOnce(
+  { upstream, model, configured }: Route,
+  request: ModelRequest,
+  { sink, signal, observe, attempt }: AskOptions & { sink: WatchedSink; attempt: number },
+): Promise<ModelReply> {
+  const ended = observe?.({ provider: upstream.name, model, configured, attempt });
+  const startedAt = performance.now();
+  const times = (): Pick<RequestEnding, "durationMs" | "firstTextMs"> => ({
+    durationMs: performance.now() - startedAt,
+    firstTextMs: sink.usedAt && sink.usedAt - startedAt,
+  });
+  try {
+    const reply = await upstream.provider.reply(model, request, sink, signal);
+    ended?.({ outcome: "ok", reply, ...times() });
+    return reply;
+  } catch (error) {
+    const failure = error instanceof ProviderFailure && !signal.aborted ? error : undefined;
+    ended?.({ outcome: failure?.kind ?? "aborted", status: failure?.details.status, ...times() });
+    throw error;
+  }
 }
 
 /** How long to wait before asking the same route again, or nothing if that is not worth doing. */
@@ -100,9 +132,9 @@ function story(failed: FailedRoute[]): string {
   return failed.map(describe).join(" | ");
 }
 
-/** Knows whether the current attempt has given out anything. */
+/** Knows when the current attempt first gave out anything. */
 class WatchedSink implements ReplySink {
-  used = false;
+  usedAt: number | undefined;
   private readonly sink: AskOptions["sink"];
 
   constructor(sink: AskOptions["sink"]) {
@@ -110,17 +142,17 @@ class WatchedSink implements ReplySink {
   }
 
   text(delta: string): void {
-    this.used = true;
+    this.usedAt ??= performance.now();
     this.sink.text(delta);
   }
 
   reasoning(delta: string): void {
-    this.used = true;
+    this.usedAt ??= performance.now();
     this.sink.reasoning(delta);
   }
 
   reset(): void {
-    if (this.used) this.sink.reset();
-    this.used = false;
+    if (this.usedAt !== undefined) this.sink.reset();
+    this.usedAt = undefined;
   }
 }

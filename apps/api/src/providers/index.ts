@@ -20,13 +20,15 @@ export function createModels(
   const demos = providers.filter(([, { type }]) => type === "demo").map(([name]) => name);
   const remotes = [...upstreams.values()].filter(({ name }) => !demos.includes(name));
 
+  const listed = new Set(demos.map((name) => `${name}/demo`));
+
   function routeOf(name: string): Route | undefined {
     const demo = demos.includes(name) ? name : name === "demo" ? demos[0] : undefined;
     const [prefix = "", ...rest] = demo ? [demo, "demo"] : name.split("/");
     const named = rest.length > 0 ? upstreams.get(prefix) : undefined;
     const upstream = named ?? (remotes.length === 1 ? remotes[0] : undefined);
     const model = named ? rest.join("/") : name;
-    return upstream && model ? { upstream, model } : undefined;
+    return upstream && model ? { upstream, model, configured: listed.has(`${upstream.name}/${model}`) } : undefined;
   }
 
   function modelOf(routes: Route[], takesTools: boolean): Model {
@@ -41,10 +43,11 @@ export function createModels(
     const routes = entry.routes.map((text) => {
       // Here a prefix that is no provider is a slip, even where a request could take it for part of the model's name.
       const route = text.includes("/") && !upstreams.has(text.slice(0, text.indexOf("/"))) ? undefined : routeOf(text);
-      if (route) return route;
+      if (route) return { ...route, configured: true };
       const mend = `Write PROVIDER/MODEL, with one of the providers: ${[...upstreams.keys()].join(", ") || "(none)"}.`;
       throw new ToolyardError("invalid_config", `The route "${text}" of model "${name}" names no provider. ${mend}`);
     });
+    for (const { upstream, model } of routes) listed.add(`${upstream.name}/${model}`);
     named.set(name, modelOf(routes, entry.tools));
   }
   const names = [...new Set([...named.keys(), ...demos])];

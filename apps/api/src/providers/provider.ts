@@ -1,6 +1,7 @@
 import type { JsonObject, Message, ReplyMessage, Usage } from "@toolyard/core/domain";
 import type { Logger } from "@toolyard/core/telemetry";
 import type { Dispatcher } from "undici";
+import type { FailureKind } from "./failure.ts";
 
 /** A function that the model may call. */
 export interface OfferedTool {
@@ -66,7 +67,27 @@ export interface AskOptions {
   signal: AbortSignal;
   /** Epoch milliseconds. No back-off runs past it. */
   deadline: number;
+  observe?: RequestObserver;
+  /** The ids that a log line about this request carries. */
+  logFields?: Record<string, string>;
 }
+
+/** Hears of each request as it goes to a provider, and answers with what hears of its end. */
+export type RequestObserver = (request: SentRequest) => (ending: RequestEnding) => void;
+
+export interface SentRequest {
+  provider: string;
+  model: string;
+  /** Whether the config names this model. If not, a client did. */
+  configured: boolean;
+  /** On this route, from 1. */
+  attempt: number;
+}
+
+export type RequestEnding = { durationMs: number; firstTextMs?: number } & (
+  | { outcome: "ok"; reply: ModelReply }
+  | { outcome: FailureKind | "aborted"; status?: number }
+);
 
 export interface RoutedReply extends ModelReply {
   /** The names of the provider that answered, and of its model. */

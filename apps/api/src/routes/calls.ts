@@ -1,5 +1,6 @@
 import { CALL_STATUSES, type CallRecord, ToolyardError } from "@toolyard/core/domain";
 import { cancel, decide } from "@toolyard/core/lifecycle";
+import { traceIdOf } from "@toolyard/core/telemetry";
 import { z } from "zod";
 import { callRequestSchema, makeCall } from "../calls/make-call.ts";
 import { maySee, type Principal } from "../http/access.ts";
@@ -52,8 +53,9 @@ export function callRoutes(app: App, { member, openRequests }: Services): void {
     "/v1/calls/:id/cancel",
     { schema: { summary: "Cancel a call and all below it", tags, params } },
     async ({ params: { id }, principal }) => {
-      await read(id, principal);
+      const { tenant } = await read(id, principal);
       await connection.bounded(() => cancel(member, id));
+      if (tenant !== principal.tenant) audit(member.log, principal, "call.cancelled", { tenant, call_id: id });
       return read(id, principal);
     },
   );
@@ -62,11 +64,14 @@ export function callRoutes(app: App, { member, openRequests }: Services): void {
     "/v1/calls/:id/approval",
     { schema: { summary: "Allow or deny a waiting call", tags, params, body: approvalSchema } },
     async ({ params: { id }, body, principal }) => {
-      const { tenant, name } = await read(id, principal);
+      const { tenant, name, generation_id: generationId } = await read(id, principal);
+      const trace = (await connection.bounded(() => records.callState(id)))?.call.trace;
       const answer = await connection.bounded(() => decide(member, id, body));
       if (answer === "decided") {
         audit(member.log, principal, "call.decided", {
           tenant,
+          trace_id: trace && traceIdOf(trace),
+          generation_id: generationId ?? undefined,
           call_id: id,
           tool: name,
           decision: body.decision,

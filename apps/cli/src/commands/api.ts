@@ -1,6 +1,6 @@
 import { startApi } from "@toolyard/api";
 import { loadConfig } from "@toolyard/core/config";
-import { createLogger } from "@toolyard/core/telemetry";
+import { createLogger, startTracing } from "@toolyard/core/telemetry";
 import { serve } from "../serve.ts";
 import { stopRequested } from "../signals.ts";
 
@@ -15,5 +15,7 @@ export async function api({ config: file, host, port, auth }: ApiOptions): Promi
   const stopping = stopRequested().then(() => ({}));
   const config = await loadConfig({ file, role: "api" });
   const log = await createLogger();
+  const tracing = await startTracing("toolyard-api", log);
   await serve(startApi({ config, log, host, port, noAuth: !auth }), { log, readyMessage: "api listening", stopping });
+  await tracing.stop();
 }

@@ -1,9 +1,8 @@
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Config, loadConfig, type RedisConfig } from "@toolyard/core/config";
-import { createLogger, type Logger } from "@toolyard/core/telemetry";
+import { type Config, loadConfig } from "@toolyard/core/config";
+import { createLogger, type Logger, startTracing } from "@toolyard/core/telemetry";
 import { banner } from "../dev/banner.ts";
-import { startPrivateRedis } from "../dev/private-redis.ts";
+import { dataFolderOf, startPrivateRedis } from "../dev/private-redis.ts";
 import { WorkerProcess } from "../dev/worker-process.ts";
 import { CommandFailure } from "../failure.ts";
 import { explainListenError, type Service } from "../serve.ts";
@@ -17,7 +16,8 @@ const WORKER_HEAD_START_MS = 10_000;
 export async function dev(options: ApiOptions): Promise<void> {
   const config = await loadConfig({ file: options.config, role: "all", dev: true });
   const log = await createLogger();
-  const dataFolder = isConfigured(config.redis) ? undefined : join(config.directory, ".toolyard");
+  const tracing = await startTracing("toolyard-api", log);
+  const dataFolder = dataFolderOf(config);
   const redis = dataFolder === undefined ? undefined : await startPrivateRedis(dataFolder);
   if (redis) config.redis.url = redis.url;
 
@@ -32,7 +32,7 @@ export async function dev(options: ApiOptions): Promise<void> {
   try {
     const headStart = Promise.race([worker.ready, sleep(WORKER_HEAD_START_MS)]);
     if (await unlessEnding(Promise.all([import("@toolyard/api"), headStart]))) {
-      api = await listen(config, log, options);
+      api = await listen(config, log, { ...options, worker });
       if (await unlessEnding(worker.ready)) console.error(banner(api.url as string, config, dataFolder));
     }
     drainMs = (await ending) === "SIGINT" ? CTRL_C_DRAIN_MS : config.limits.drain_ms;
@@ -42,17 +42,19 @@ export async function dev(options: ApiOptions): Promise<void> {
     const drainEnd = Date.now() + drainMs;
     await worker.stop(drainMs);
     await api?.stop(Math.max(0, drainEnd - Date.now()));
-    await redis?.stop();
+    await Promise.all([redis?.stop(), tracing.stop()]);
   }
 }
 
-function isConfigured({ url, sentinels, tls, cluster }: RedisConfig): boolean {
-  return Boolean(url || sentinels || tls || cluster);
-}
-
-async function listen(config: Config, log: Logger, { host, port, auth }: ApiOptions): Promise<Service> {
+async function listen(
+  config: Config,
+  log: Logger,
+  { host, port, auth, worker }: ApiOptions & { worker: WorkerProcess },
+): Promise<Service> {
   const { startApi } = await import("@toolyard/api");
-  const api = await startApi({ config, log, host, port, noAuth: !auth }).catch(explainListenError);
+  const api = await startApi({ config, log, host, port, noAuth: !auth, workerMetrics: () => worker.metrics() }).catch(
+    explainListenError,
+  );
   log.info({ url: api.url }, "api listening");
   return api;
 }

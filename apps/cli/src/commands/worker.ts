@@ -1,7 +1,7 @@
 import { loadConfig } from "@toolyard/core/config";
-import { createLogger } from "@toolyard/core/telemetry";
+import { createLogger, startTracing } from "@toolyard/core/telemetry";
 import { startWorker } from "@toolyard/worker";
-import { ordersFromDev, reportReady } from "../dev/worker-link.ts";
+import { answerMetrics, ordersFromDev, reportReady } from "../dev/worker-link.ts";
 import { serve } from "../serve.ts";
 import { stopRequested } from "../signals.ts";
 
@@ -21,7 +21,18 @@ export async function worker({ config: file, pool: pools, host, port, dev }: Wor
   const log = await createLogger();
   // A promise that one module's tool forgot must not cost every other call on this worker.
   process.on("unhandledRejection", (reason) => log.error({ err: reason }, "a promise was rejected and not handled"));
-  const starting = startWorker({ config, log, pools, host, port });
+  // Nor must a throw from its timer or listener. With no module, the fault can only be ours, and ends the process.
+  if (config.modules.length > 0) {
+    process.on("uncaughtException", (err) => log.error({ err }, "an exception was thrown and not caught"));
+  }
+  const tracing = await startTracing("toolyard-worker", log);
+  const metrics =
+    port !== undefined || dev
+      ? new (await import("@toolyard/core/telemetry/metrics")).ProcessMetrics("worker")
+      : undefined;
+  const starting = startWorker({ config, log, pools, host, port, metrics });
+  if (dev && metrics) answerMetrics(() => metrics.read());
   if (dev) starting.then(reportReady, () => {});
   await serve(starting, { log, readyMessage: "worker ready", stopping });
+  await tracing.stop();
 }

@@ -1,10 +1,13 @@
 import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
 import type { Logger } from "@toolyard/core/telemetry";
+import type { MetricsReading } from "@toolyard/core/telemetry/metrics";
 import { CommandFailure } from "../failure.ts";
 import type { StopOrder } from "./worker-link.ts";
 
 /** The time that a worker gets, after its drain, for its sources' stop hooks. */
 const STOP_MARGIN_MS = 10_000;
+const METRICS_MS = 2000;
 
 export interface WorkerProcessOptions {
   configFile: string | undefined;
@@ -21,6 +24,7 @@ export class WorkerProcess {
   #child!: ChildProcess;
   #exited!: Promise<unknown>;
   #stopping = false;
+  #metrics: MetricsReading | undefined;
   #onReady!: () => void;
   #onFailure!: (error: Error) => void;
 
@@ -50,6 +54,7 @@ export class WorkerProcess {
     );
     let wasReady = false;
     child.on("message", (message) => {
+      if (Array.isArray(message)) this.#metrics = message;
       if (message !== "ready") return;
       wasReady = true;
       this.#onReady();
@@ -63,6 +68,14 @@ export class WorkerProcess {
       log.warn({ code, signal }, "the worker ended; starting another");
       this.#spawn();
     });
+  }
+
+  /** Its metrics, or the last that it gave if it is too busy to answer. */
+  async metrics(): Promise<MetricsReading | undefined> {
+    const child = this.#child;
+    child.send("metrics", () => {});
+    await once(child, "message", { signal: AbortSignal.timeout(METRICS_MS) }).catch(() => {});
+    return this.#metrics;
   }
 
   async stop(drainMs: number): Promise<void> {

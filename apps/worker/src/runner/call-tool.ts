@@ -10,7 +10,7 @@ import {
 } from "@toolyard/core/domain";
 import { type Caller, cancel, type Member, submit, waitForEnd } from "@toolyard/core/lifecycle";
 import type { Ending } from "@toolyard/core/store";
-import { TracedSpan } from "@toolyard/core/telemetry";
+import { startSpan } from "@toolyard/core/telemetry";
 import type { CallAnswer, NestedCall } from "../sources/source.ts";
 
 /** An extension's call has as long without a parent as with one. */
@@ -41,7 +41,7 @@ export async function callAsExtension(
   { name, tools }: { name: string; tools?: string[] },
   call: NestedCall,
 ): Promise<CallAnswer> {
-  const span = new TracedSpan(`call_tool ${name}`, { parent: undefined });
+  const span = startSpan(`extension ${name}`, { parent: undefined });
   const terms = {
     user: null,
     context: {},
@@ -55,7 +55,7 @@ export async function callAsExtension(
     { caller: { origin: "extension", originExtension: name, root }, id: newDirectCallId() },
     call,
   );
-  span.end(answer.error?.code);
+  span.end({ errorType: answer.error?.code });
   return answer;
 }
 

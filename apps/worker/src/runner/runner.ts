@@ -2,7 +2,7 @@ import type { Artifacts } from "@toolyard/core/artifacts";
 import { type CallError, type JsonObject, type Outcome, unlessAborted, within } from "@toolyard/core/domain";
 import { ClaimedCall, type Member, type SuspectLane } from "@toolyard/core/lifecycle";
 import type { CallJobData } from "@toolyard/core/queue";
-import { TracedSpan } from "@toolyard/core/telemetry";
+import { contextOfRecord, traceAttempt } from "@toolyard/core/telemetry";
 import type { RegisteredTool } from "../registry.ts";
 import type { Toolbox } from "../toolbox.ts";
 import { type Attempt, attempt, callLog } from "./attempt.ts";
@@ -72,11 +72,7 @@ export class Runner {
     });
     if (verdict.kind === "refuse") await this.#settle(call, { outcome: { error: verdict.error } }, events);
     else if (verdict.kind === "run") await this.#execute(call, { tool, arguments: verdict.arguments, events });
-    else if (call.ownership.cause) {
-      // It was stopped in the gate, after listeners had heard of it.
-      const ending = (await member.records.callState(call.state.id))?.ending;
-      if (ending) events.ended(ending);
-    }
+    else if (call.ownership.cause) await this.#reportStopped(call, events);
   }
 
   async #execute(
@@ -84,25 +80,36 @@ export class Runner {
     { events, ...work }: { tool: RegisteredTool; arguments: JsonObject; events: CallEvents },
   ): Promise<void> {
     const { member, artifacts } = this.#options;
-    const span = spanOf(call, work.tool);
-    const running = attempt(call, { ...work, member, artifacts, trace: span.context });
+    const trace = contextOfRecord(call.state.id, call.state.trace ?? call.info.trace);
+    const span = traceAttempt(call.state, trace);
+    const running = attempt(call, { ...work, member, artifacts, trace });
     const settling = running.then((result) => {
       const { cause } = call.ownership;
-      span.end(cause ? STOPPED[cause].code : result.outcome.error?.code);
-      return this.#settle(call, cause ? { outcome: { error: STOPPED[cause] } } : result, events);
+      span?.end({ errorType: cause ? STOPPED[cause].code : result.outcome.error?.code });
+      return this.#settle(
+        call,
+        cause ? { outcome: { error: STOPPED[cause] }, lost: cause === "draining" } : result,
+        events,
+      );
     });
     const settled = settling.then(() => true);
     if ((await unlessAborted(call.ownership.signal, settled)) ?? (await within(STOP_GRACE_MS, settled))) return;
     callLog(member, call).warn("a tool ignores its abort signal, and still runs");
     this.#options.onIgnoredAbort?.(call.state.name);
     member.inBackground("record that a tool has stopped", settled);
+    await this.#reportStopped(call, events);
   }
 
-  async #settle(call: ClaimedCall, { outcome, retryAfterMs }: Attempt, events: CallEvents): Promise<void> {
-    const ending =
-      outcome.error?.code === "interrupted"
-        ? await call.release({ crashed: true, delayMs: REPLAY_DELAY_MS })
-        : await call.settle(outcome, retryAfterMs);
+  /** Listeners have heard of a call that was stopped in the gate, or whose tool may never return. */
+  async #reportStopped(call: ClaimedCall, events: CallEvents): Promise<void> {
+    const ending = (await this.#options.member.records.callState(call.state.id))?.ending;
+    if (ending) events.ended(ending);
+  }
+
+  async #settle(call: ClaimedCall, { outcome, retryAfterMs, lost }: Attempt, events: CallEvents): Promise<void> {
+    const ending = lost
+      ? await call.release({ crashed: true, delayMs: REPLAY_DELAY_MS })
+      : await call.settle(outcome, retryAfterMs);
     if (ending) events.ended(ending);
   }
 
@@ -125,18 +132,3 @@ const STOPPED = {
   timed_out: { code: "timed_out", message: "The call timed out. Its outcome is unknown: it may have taken effect." },
   draining: { code: "interrupted", message: "The worker was stopped." },
 } satisfies Record<string, CallError>;
-
-function spanOf({ state, info, attempt }: ClaimedCall, { definition }: RegisteredTool): TracedSpan {
-  return new TracedSpan(`execute_tool ${state.name}`, {
-    parent: state.trace ?? info.trace,
-    attributes: {
-      "gen_ai.operation.name": "execute_tool",
-      "gen_ai.tool.name": state.name,
-      "gen_ai.tool.call.id": state.id,
-      "gen_ai.tool.type": "function",
-      "toolyard.source.kind": definition.kind,
-      "toolyard.pool": definition.pool,
-      "toolyard.attempt": attempt,
-    },
-  });
-}

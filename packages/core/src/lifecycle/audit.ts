@@ -5,7 +5,8 @@ import { type Logger, traceIdOf } from "../telemetry/index.ts";
 export function auditEnding(log: Logger, ended: Ended): void {
   const { tenant, rootId } = ended;
   if ("generation" in ended) {
-    const { status, code, stopReason, createdAt, finishedAt = createdAt, traceId } = ended.generation;
+    const { status, code, stopReason, createdAt, finishedAt = createdAt } = ended.generation;
+    const traceId = traceIdOf(ended.generation);
     const fields = { status, code, stop_reason: stopReason, duration_ms: finishedAt - createdAt, trace_id: traceId };
     log.info({ audit: "generation.finished", tenant, generation_id: rootId, ...fields }, "generation finished");
     return;

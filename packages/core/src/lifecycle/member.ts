@@ -16,8 +16,9 @@ import {
   type TransitionInput,
   type TransitionName,
 } from "../store/index.ts";
-import type { Logger } from "../telemetry/index.ts";
+import { type Logger, traceEnding } from "../telemetry/index.ts";
 import { auditEnding } from "./audit.ts";
+import { Claims } from "./claims.ts";
 import { MemoryGauge } from "./memory-gauge.ts";
 
 const MAX_RECHECK_MS = 2000;
@@ -36,9 +37,9 @@ export class Member {
   readonly queues: Queues;
   readonly signals: Signals;
   readonly memory: MemoryGauge;
+  readonly claims: Claims;
   readonly #identity: Identity;
   readonly #endListeners: ((ended: Ended) => void)[] = [];
-  #claims = 0;
 
   constructor(config: Pick<Config, "redis" | "limits">, log: Logger) {
     const leaseMs = config.limits.lease_ms;
@@ -57,13 +58,10 @@ export class Member {
     this.queues = new Queues(this.connection, leaseMs, log);
     this.signals = new Signals(this.connection, this.id, Math.min(leaseMs / 2, MAX_RECHECK_MS), log);
     this.memory = new MemoryGauge(this.fleet);
+    this.claims = new Claims(this);
     this.signals.listen("catalog", { notice: () => this.catalog.invalidate() });
     this.onEnded((ended) => auditEnding(log, ended));
-  }
-
-  /** A name for one claim. A job can come back to the process that still holds it, so the process's own will not do. */
-  newOwner(): string {
-    return `${this.id}/${++this.#claims}`;
+    this.onEnded(traceEnding);
   }
 
   /** Hears of each record that this process makes final. Across the fleet, each is heard of once. */
@@ -79,6 +77,7 @@ export class Member {
   ): Promise<Transition<Name>> {
     const result = await runTransition(this.connection, name, { ...input, ...this.#identity }, values);
     for (const job of result.jobs ?? []) this.inBackground("enqueue a job", this.queues.add(job));
+    for (const job of result.voidJobs ?? []) this.inBackground("remove a job", this.queues.remove(job));
     for (const id of result.wake ?? []) this.inBackground("wake a call", this.run("reconcile", { id }));
     for (const ended of result.ended ?? []) for (const listener of this.#endListeners) listener(ended);
     if (result.notices) this.signals.deliver(result.notices);

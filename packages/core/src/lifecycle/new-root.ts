@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
 import { randomText, ToolyardError, type TraceContext } from "../domain/index.ts";
 import type { NewRoot, RootInfo, RootRefusal } from "../store/index.ts";
-import { traceIdOf } from "../telemetry/index.ts";
 import type { Member } from "./member.ts";
 
 /** Who asks for a generation or a direct call, and on what terms. */
@@ -28,7 +27,7 @@ export async function newRoot({ limits, memory }: Member, id: string, request: R
   return {
     id,
     tenant,
-    traceId: traceIdOf(request.trace),
+    traceparent: request.trace.traceparent,
     timeoutMs: request.timeoutMs ?? limits.generation_timeout_ms,
     interest: request.interest,
     idempotencyKey: idempotency && digestOf(tenant, user, idempotency.key, idempotency.scope),
@@ -77,17 +76,19 @@ export function rootRefusalError(refusal: RootRefusal, root: NewRoot): ToolyardE
 
 /**
  * Waits for a root to be made, unless Redis is silent. The write may then still land, after the client has been told
- * that it failed, so the cancel of that root follows it on the same connection.
+ * that it failed, so the cancel of that root follows it on the same connection. A write that Redis refuses is sent
+ * again, perhaps after that cancel, so another follows its answer.
  */
 export async function acceptOrAbandon<T>(member: Member, id: string, create: () => Promise<T>): Promise<T> {
-  let sent = false;
+  let sent: Promise<T> | undefined;
   try {
     return await member.connection.bounded(() => {
-      sent = true;
-      return create();
+      sent = create();
+      return sent;
     });
   } catch (error) {
-    if (sent) member.inBackground("abandon work", member.run("cancel", { id, reason: "abandon" }));
+    const abandon = (): Promise<unknown> => member.run("cancel", { id, reason: "abandon" });
+    if (sent) member.inBackground("abandon work", Promise.all([abandon(), sent.then(abandon)]));
     throw error;
   }
 }

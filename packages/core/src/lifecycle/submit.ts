@@ -11,6 +11,7 @@ import {
   type TraceContext,
 } from "../domain/index.ts";
 import { type CallsAbove, type Ending, endingOf, type NewCall, type RootInfo } from "../store/index.ts";
+import { contextOfRecord } from "../telemetry/index.ts";
 import type { Member } from "./member.ts";
 import { acceptOrAbandon, encodeContext, newRoot, type RootRequest, rootInfo, rootRefusalError } from "./new-root.ts";
 import { CallWait } from "./waits.ts";
@@ -104,7 +105,7 @@ async function place(member: Member, caller: Caller, id: string): Promise<Placem
   return {
     above: { parent: caller.parent },
     permissions: { allowed: parent?.info.allowedTools, above: parent?.call.chain ?? [] },
-    trace: parent?.call.trace,
+    trace: parent?.call.trace && contextOfRecord(parent.call.id, parent.call.trace),
     rootValues: ["", ""],
   };
 }

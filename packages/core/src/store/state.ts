@@ -26,7 +26,7 @@ export interface RootState {
   id: string;
   kind: "generation" | "call";
   tenant: string;
-  traceId: string;
+  traceparent: string;
   status: GenerationStatus;
   code?: ErrorCode;
   stopReason?: StopReason;
@@ -135,6 +135,8 @@ export interface CallJob extends Pick<CallState, "id" | "epoch" | "name" | "chai
 
 export type Job = GenerationJob | CallJob;
 
+export type VoidJob = Pick<CallJob, "id" | "epoch" | "pool" | "chain">;
+
 /** A record that a script has just made final. Exactly one script run reports each. */
 export type Ended = { tenant: string; rootId: string } & ({ call: CallState } | { generation: RootState });
 
@@ -143,6 +145,7 @@ export type Notice = { to: string } & (
   | { type: "call"; call: CallState; outcome?: Outcome }
   | { type: "events"; first: number; events: unknown[] }
   | { type: "end" }
+  | { type: "owned"; id: string; owner: string }
   | { type: "catalog" }
   | { type: "refresh"; request: string }
   | { type: "refreshed"; process: string }

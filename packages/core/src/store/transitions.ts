@@ -31,13 +31,13 @@ import settleCall from "./lua/settle-call.lua";
 import startCall from "./lua/start-call.lua";
 import submitCalls from "./lua/submit-calls.lua";
 import { type Script, script } from "./scripts.ts";
-import type { CallState, Ended, Job, Notice, RootState } from "./state.ts";
+import type { CallState, Ended, Job, Notice, RootState, VoidJob } from "./state.ts";
 
 /** What `create_root` in lua/lib/admission.lua takes. */
 export interface NewRoot {
   id: string;
   tenant: string;
-  traceId: string;
+  traceparent: string;
   timeoutMs: number;
   /** What the caller's process wants to be told of. */
   interest?: "end" | "events";
@@ -83,6 +83,8 @@ export interface GenerationEnding {
   stopReason?: StopReason;
 }
 
+export type Permit = Pick<CallState, "name" | "limits">;
+
 type Owned = { id: string; owner: string };
 type Claim = Owned & { epoch: number; alone: boolean };
 
@@ -105,7 +107,7 @@ interface Signatures {
   startCall: [Owned & { replay: Replay; limits: CallState["limits"] }, "started" | "parked" | "stale"];
   reportProgress: [Owned & { report: string }, "reported" | "stale"];
   settleCall: [
-    Owned & { status: FinalCallStatus; code?: CallErrorCode; retryAfterMs?: number },
+    Owned & { status: FinalCallStatus; code?: CallErrorCode; retryAfterMs?: number; permit?: Permit },
     "settled" | "retried" | "late" | "stale",
   ];
   releaseCall: [Owned & { crashed: boolean; delayMs: number }, "released" | "stale"];
@@ -126,6 +128,8 @@ export interface Transition<Name extends TransitionName> {
   /** What the caller must now do: add these jobs, reconcile these roots, report these endings, take these notices. */
   jobs?: Job[];
   wake?: string[];
+  /** And remove these, whose calls have ended in the queue. */
+  voidJobs?: VoidJob[];
   ended?: Ended[];
   notices?: Notice[];
   /** With `attached`. */

@@ -1,2 +1,3 @@
 export * from "./logger.ts";
+export * from "./record-spans.ts";
 export * from "./tracing.ts";

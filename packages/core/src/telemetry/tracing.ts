@@ -1,61 +1,89 @@
-import { randomBytes } from "node:crypto";
-import { type Attributes, ROOT_CONTEXT, type Span, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
+import { createHash, randomBytes } from "node:crypto";
+import type { Attributes } from "@opentelemetry/api";
 import type { TraceContext } from "../domain/index.ts";
+import type { Logger } from "./logger.ts";
+import { otlpSettings } from "./otlp-settings.ts";
 
-const TRACEPARENT = /^00-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-([0-9a-f]{2})$/;
+export type { Attributes };
+
+/** A later version may add fields, and is read as far as this one goes. */
+const TRACEPARENT =
+  /^(?:00(?=.{53}$)|(?!00|ff)[0-9a-f]{2})-((?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2})(?:-|$)/;
 const TRACESTATE = /^[\x20-\x7e]{1,512}$/;
 
-const tracer = trace.getTracer("toolyard");
-
-/** The caller's trace context, if its headers hold a valid one. */
-export function parseTraceContext(traceparent: unknown, tracestate: unknown): TraceContext | undefined {
-  if (typeof traceparent !== "string" || !TRACEPARENT.test(traceparent)) return undefined;
-  return typeof tracestate === "string" && TRACESTATE.test(tracestate) ? { traceparent, tracestate } : { traceparent };
+export interface SpanOptions {
+  /** Given by hand, since work crosses processes. Without one the span starts a trace. */
+  parent: TraceContext | undefined;
+  kind?: "INTERNAL" | "SERVER" | "CLIENT";
+  /** Never a prompt, arguments, a result or a context value. */
+  attributes?: Attributes;
+  /** Epoch milliseconds, for a span that began earlier. */
+  startTime?: number;
+  spanId?: string;
 }
+
+export interface SpanEnding {
+  /** A code: an error's message may quote arguments. */
+  errorType?: string;
+  attributes?: Attributes;
+  endTime?: number;
+}
+
+export interface Span {
+  /** For its children. */
+  context: TraceContext;
+  end(ending?: SpanEnding): void;
+}
+
+export interface Recorder {
+  start(name: string, options: SpanOptions): Span;
+  /** Sends what is left, within a few seconds. Never throws. */
+  stop(): Promise<void>;
+}
+
+let recorder: Recorder | undefined;
+
+/** Loads the SDK if the `OTEL_*` variables ask for it. A wrong setting costs the traces, and not the service. */
+export async function startTracing(serviceName: string, log: Logger): Promise<Pick<Recorder, "stop">> {
+  const settings = otlpSettings(process.env);
+  if (settings.state === "wrong") log.error({ cause: settings.problem }, "traces are off");
+  if (settings.state !== "on") return { stop: async () => {} };
+  const { createRecorder } = await import("./otlp-recorder.ts");
+  recorder = await createRecorder({ protocol: settings.protocol, serviceName, log });
+  log.info({ protocol: settings.protocol }, "traces are on");
+  return recorder;
+}
+
+export const isTracing = (): boolean => recorder !== undefined;
+
+const recordNothing = (): void => {};
+
+/** With tracing off it only passes its parent's context on, so that logs and remote tools still share one trace id. */
+export function startSpan(name: string, options: SpanOptions): Span {
+  return recorder?.start(name, options) ?? { context: options.parent ?? newTraceContext(), end: recordNothing };
+}
+
+/**
+ * The span of a generation or call is written when its record ends, by whichever process ends it, so that it outlives
+ * any of them. Its id comes from the record's, which lets each process name it as a parent before it exists.
+ */
+export function contextOfRecord(recordId: string, parent: TraceContext): TraceContext {
+  if (!recorder) return parent;
+  const { traceparent } = parent;
+  return { ...parent, traceparent: traceparent.slice(0, 36) + spanIdOfRecord(recordId) + traceparent.slice(52) };
+}
+
+export const spanIdOfRecord = (recordId: string): string =>
+  createHash("sha256").update(recordId).digest("hex").slice(0, 16);
 
 export const traceIdOf = (context: TraceContext): string => context.traceparent.slice(3, 35);
 
-export interface SpanOptions {
-  parent: TraceContext | undefined;
-  kind?: keyof typeof SpanKind;
-  /** Never a prompt, arguments or a result. */
-  attributes?: Attributes;
-}
-
-/** A span whose parent is given by hand, since work crosses processes. Without an SDK it passes its parent's context on. */
-export class TracedSpan {
-  readonly context: TraceContext;
-  readonly #span: Span;
-
-  constructor(name: string, { parent, kind = "INTERNAL", attributes }: SpanOptions) {
-    this.#span = tracer.startSpan(name, { kind: SpanKind[kind], attributes }, otelContext(parent));
-    const own = this.#span.spanContext();
-    const flags = own.traceFlags.toString(16).padStart(2, "0");
-    this.context = trace.isSpanContextValid(own)
-      ? { ...parent, traceparent: `00-${own.traceId}-${own.spanId}-${flags}` }
-      : newTraceContext();
-  }
-
-  set(attributes: Attributes): void {
-    this.#span.setAttributes(attributes);
-  }
-
-  /** `errorType` is a code: an error's message may quote arguments. */
-  end(errorType?: string): void {
-    if (errorType) this.#span.setAttribute("error.type", errorType).setStatus({ code: SpanStatusCode.ERROR });
-    this.#span.end();
-  }
-}
-
-function otelContext(parent: TraceContext | undefined): typeof ROOT_CONTEXT {
-  if (!parent) return ROOT_CONTEXT;
-  const [, traceId = "", spanId = "", flags = ""] = parent.traceparent.split("-");
-  return trace.setSpanContext(ROOT_CONTEXT, {
-    traceId,
-    spanId,
-    traceFlags: Number.parseInt(flags, 16),
-    isRemote: true,
-  });
+/** The caller's trace context, if its headers hold a valid one. */
+export function parseTraceContext(traceparent: unknown, tracestate: unknown): TraceContext | undefined {
+  const fields = typeof traceparent === "string" ? TRACEPARENT.exec(traceparent)?.[1] : undefined;
+  if (!fields) return undefined;
+  const context = { traceparent: `00-${fields}` };
+  return typeof tracestate === "string" && TRACESTATE.test(tracestate) ? { ...context, tracestate } : context;
 }
 
 function newTraceContext(): TraceContext {

@@ -32,7 +32,7 @@ local function create_root(kind)
     id = wanted.id,
     kind = kind,
     tenant = wanted.tenant,
-    traceId = wanted.traceId,
+    traceparent = wanted.traceparent,
     status = "queued",
     epoch = 1,
     losses = 0,
@@ -53,7 +53,8 @@ local function create_root(kind)
   watch(wanted.interest)
   put("info", ARGV[2])
   if ARGV[3] ~= "" then
-    put("context", ARGV[3])
+    -- Not by `put`, whose write would follow the erasure where the root ends in this very script.
+    redis.call("HSET", root_key_name, "context", ARGV[3])
   end
   -- The extra lease lets an overdue root be settled and reported, however short the retention is.
   expire_at(root.deadline + root.retentionMs + input.leaseMs)
