@@ -4,7 +4,7 @@ import { milliseconds, name } from "./fields.ts";
 import { placeholdersIn } from "./templates.ts";
 
 /** What desktop clients call our keys. */
-const KEY_ALIASES = new Map([
+export const KEY_ALIASES = new Map([
   ["transport", "type"],
   ["transportType", "type"],
   ["serverUrl", "url"],
@@ -18,7 +18,7 @@ const KEY_ALIASES = new Map([
 ]);
 
 /** What they call our transports. `remote` leaves it to be found out. */
-const TYPE_ALIASES = new Map([
+export const TYPE_ALIASES = new Map([
   ["local", "stdio"],
   ["remote", undefined],
   ["streamable-http", "http"],
@@ -27,7 +27,7 @@ const TYPE_ALIASES = new Map([
 ]);
 
 /** Keys that only concern a desktop client's own window. `timeout` is seconds in some and milliseconds in others. */
-const IGNORED_KEYS = new Set([
+export const IGNORED_KEYS = new Set([
   ...["alwaysAllow", "autoApprove", "trust", "timeout", "networkTimeout", "watchPaths", "dev"],
   ...["name", "description", "icon", "iconPath", "source", "gallery", "version"],
 ]);
@@ -53,34 +53,41 @@ const headerValue = scalar
   );
 
 const entrySchema = z.strictObject({
-  /** Without it, `command` means stdio, and a `url` is tried as Streamable HTTP, then as SSE. */
-  type: z.enum(["stdio", "http", "sse"]).optional(),
-  command: z.string().min(1).optional(),
-  args: z.array(processText).default([]),
-  cwd: z.string().optional(),
-  env: z.record(z.string(), processText).default({}),
-  env_file: z.string().optional(),
-  url: httpUrl.optional(),
-  headers: z.record(headerName, headerValue).default({}),
+  type: z
+    .enum(["stdio", "http", "sse"])
+    .optional()
+    .describe("Without it, a command means stdio, and a url is tried as Streamable HTTP, then as SSE."),
+  command: z.string().min(1).optional().describe("The program to start. No shell runs it."),
+  args: z.array(processText).default([]).describe("Its arguments."),
+  cwd: z.string().optional().describe("Its working folder. By default, the config's."),
+  env: z.record(z.string(), processText).default({}).describe("Its environment variables."),
+  env_file: z.string().optional().describe("A file with more of them."),
+  url: httpUrl.optional().describe("The server's endpoint."),
+  headers: z.record(headerName, headerValue).default({}).describe("They may hold {{context.NAME}} and {{user}}."),
   oauth: z
-    .strictObject({ client_id: scalar, client_secret: scalar, issuer: httpUrl, scope: z.string().optional() })
-    .optional(),
-  allow_private: z.boolean().default(false),
-  session: z.enum(["per_call", "pooled"]).optional(),
-  nested_calls: z.boolean().default(false),
-  /** By the server's own names for its tools, with `*` patterns. */
-  include_tools: z.array(z.string()).optional(),
-  exclude_tools: z.array(z.string()).default([]),
-  connect_timeout_ms: milliseconds.optional(),
-  disabled: z.boolean().default(false),
-  pool: name.default(DEFAULT_POOL),
+    .strictObject({
+      client_id: scalar.describe("The client's id."),
+      client_secret: scalar.describe("Its secret."),
+      issuer: httpUrl.describe("The authorization server's URL."),
+      scope: z.string().optional().describe("The scope to ask for."),
+    })
+    .optional()
+    .describe("OAuth client credentials."),
+  allow_private: z.boolean().default(false).describe("The URL's own origin may be a private address."),
+  session: z.enum(["per_call", "pooled"]).optional().describe("Over HTTP, each call has its own unless pooled."),
+  nested_calls: z.boolean().default(false).describe("Sends a token with which the server can call other tools."),
+  include_tools: z.array(z.string()).optional().describe("The tools to offer, by the server's names or * patterns."),
+  exclude_tools: z.array(z.string()).default([]).describe("The tools to leave out, likewise."),
+  connect_timeout_ms: milliseconds.optional().describe("The limit on the handshake."),
+  disabled: z.boolean().default(false).describe("Leaves the server out."),
+  pool: name.default(DEFAULT_POOL).describe("The pool whose workers connect to it."),
 });
 
 export type McpServerConfig = z.output<typeof entrySchema>;
 export const mcpServerSchema = z.preprocess(fromDesktopClient, entrySchema.superRefine(checkTransport));
 
 /** An alias beside the key that it stands for stays as it is, and so is refused as unknown. */
-function fromDesktopClient(input: unknown): unknown {
+export function fromDesktopClient(input: unknown): unknown {
   if (!isJsonObject(input)) return input;
   const entry: JsonObject = {};
   for (const [key, given] of Object.entries(input)) {

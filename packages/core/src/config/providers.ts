@@ -12,55 +12,59 @@ const headerValue = z
 const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "this is not a header name");
 
 const remote = {
-  api_key: headerValue.optional(),
-  headers: z.record(headerName, headerValue).default({}),
-  query: stringMap.default({}),
-  retries: z.int().min(0).max(10).default(2),
-  first_byte_timeout_ms: milliseconds.default(180_000),
-  idle_timeout_ms: milliseconds.default(120_000),
-  max_reply_bytes: count.default(64 * 1024 * 1024),
-  /** Request fields that apply where the client sent none of that name. */
-  default_parameters: z.record(z.string(), z.unknown()).default({}),
-  /** Request fields that this provider is never sent. */
-  omit_parameters: z.array(z.string()).default([]),
+  api_key: headerValue.optional().describe("The provider's key, usually as ${VARIABLE}."),
+  headers: z.record(headerName, headerValue).default({}).describe("Added to every request."),
+  query: stringMap.default({}).describe("Added to every request's URL."),
+  retries: z.int().min(0).max(10).default(2).describe("Further attempts on this provider, for each model request."),
+  first_byte_timeout_ms: milliseconds.default(180_000).describe("The wait for the reply's first byte."),
+  idle_timeout_ms: milliseconds.default(120_000).describe("The longest silence after that."),
+  max_reply_bytes: count.default(64 * 1024 * 1024).describe("The size of one reply."),
+  default_parameters: z
+    .record(z.string(), z.unknown())
+    .default({})
+    .describe("Request fields that apply where the client sent none of that name."),
+  omit_parameters: z.array(z.string()).default([]).describe("Request fields that this provider is never sent."),
 };
 
 /** Where OpenAI-compatible servers disagree. A profile is a set of these; each one given here wins over it. */
 const dialectSchema = z.object({
-  api_key_header: headerName,
-  call_ids: z.enum(["any", "nine_alphanumerics"]),
-  developer_role: z.boolean(),
-  max_tokens_field: z.enum(["as_sent", "max_tokens", "max_completion_tokens"]),
-  null_content: z.boolean(),
-  reasoning_replay: z.enum(["own", "always", "never"]),
-  require_end_marker: z.boolean(),
-  schema_dialect: z.enum(["openai", "anthropic", "gemini"]),
-  stream_usage: z.boolean(),
+  api_key_header: headerName.describe("The header for the key. Any but authorization gets it bare."),
+  call_ids: z.enum(["any", "nine_alphanumerics"]).describe("The ids of tool calls that the server takes."),
+  developer_role: z.boolean().describe("With false, developer messages are sent as system."),
+  max_tokens_field: z
+    .enum(["as_sent", "max_tokens", "max_completion_tokens"])
+    .describe("The field for the token limit."),
+  null_content: z.boolean().describe("With false, a message of calls alone has empty text in place of null."),
+  reasoning_replay: z.enum(["own", "always", "never"]).describe("Whether earlier reasoning is sent back."),
+  require_end_marker: z.boolean().describe("With false, a stream may end with no finish_reason or [DONE]."),
+  schema_dialect: z.enum(["openai", "anthropic", "gemini"]).describe("How tools' schemas are adapted."),
+  stream_usage: z.boolean().describe("With false, stream_options is left out."),
 });
 
 const openAiSchema = z.strictObject({
-  type: z.literal("openai"),
-  base_url: baseUrl.default("https://api.openai.com/v1"),
+  type: z.literal("openai").describe("Any server that speaks Chat Completions."),
+  base_url: baseUrl.default("https://api.openai.com/v1").describe("The URL before /chat/completions."),
   ...remote,
-  /** By default, the one that the host of `base_url` implies. */
-  profile: z.enum(["generic", "openai", "azure", "gemini", "mistral", "deepseek"]).optional(),
+  profile: z
+    .enum(["generic", "openai", "azure", "gemini", "mistral", "deepseek"])
+    .optional()
+    .describe("A set of dialect settings. By default, the one that the host of base_url implies."),
   ...dialectSchema.partial().shape,
 });
 
 const anthropicSchema = z.strictObject({
-  type: z.literal("anthropic"),
-  base_url: baseUrl.default("https://api.anthropic.com"),
+  type: z.literal("anthropic").describe("Anthropic's Messages API."),
+  base_url: baseUrl.default("https://api.anthropic.com").describe("The URL before /v1/messages."),
   ...remote,
-  /** Anthropic demands a limit: this one applies where the request has none. */
-  max_tokens: count.default(8192),
+  max_tokens: count.default(8192).describe("The token limit of a request that has none."),
 });
 
-const demoSchema = z.strictObject({ type: z.literal("demo") });
+const demoSchema = z.strictObject({ type: z.literal("demo").describe("An offline stand-in for a model.") });
 
 export const providerSchema = z.discriminatedUnion("type", [openAiSchema, anthropicSchema, demoSchema]);
 export const modelSchema = z.strictObject({
-  routes: z.array(z.string().min(1)).min(1),
-  tools: z.boolean().default(true),
+  routes: z.array(z.string().min(1)).min(1).describe("PROVIDER/MODEL entries, tried in order."),
+  tools: z.boolean().default(true).describe("With false, the model is never sent tools."),
 });
 
 export type ProviderConfig = z.output<typeof providerSchema>;

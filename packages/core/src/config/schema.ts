@@ -10,96 +10,130 @@ import { modelSchema, providerSchema } from "./providers.ts";
 const MIB = 1024 * 1024;
 
 const redisSchema = z.strictObject({
-  url: z.string().optional(),
-  prefix: name.default("toolyard"),
-  tls: z.strictObject({ ca_file: z.string().optional() }).optional(),
-  /** With these, `url` gives only the credentials and database, and `master_name` the primary to ask for. */
-  sentinels: z.array(z.strictObject({ host: z.string(), port: count.default(26379) })).min(1).optional(),
-  master_name: z.string().default("mymaster"),
-  sentinel_password: z.string().optional(),
-  cluster: z.boolean().default(false),
+  url: z.string().optional().describe("redis://, rediss:// or unix://. REDIS_URL overrides it."),
+  prefix: name.default("toolyard").describe("The start of every key. Fleets can share a Redis under different ones."),
+  tls: z
+    .strictObject({
+      ca_file: z.string().optional().describe("A PEM file with the certificate's authority."),
+      cert_file: z.string().optional().describe("A client certificate, for a server that asks for one."),
+      key_file: z.string().optional().describe("That certificate's key."),
+    })
+    .optional()
+    .describe("Connects with TLS."),
+  sentinels: z
+    .array(
+      z.strictObject({
+        host: z.string().describe("A sentinel's host."),
+        port: count.default(26379).describe("Its port."),
+      }),
+    )
+    .min(1)
+    .optional()
+    .describe("With these, url gives only the credentials and database."),
+  master_name: z.string().default("mymaster").describe("The primary to ask the sentinels for."),
+  sentinel_password: z.string().optional().describe("The sentinels' own password."),
+  cluster: z.boolean().default(false).describe("The URL is a cluster-mode endpoint."),
 });
 
 const toolSettingsSchema = z.strictObject({
-  label: z.string().optional(),
-  replay: z.enum(["safe", "never"]).optional(),
-  retries: z.int().min(0).max(20).optional(),
-  approval: z.enum(["required", "none"]).optional(),
-  interactive: z.boolean().optional(),
-  timeout_ms: milliseconds.optional(),
-  max_result_bytes: count.optional(),
-  concurrency: count.optional(),
-  rate_limit: z.strictObject({ max: count, per_ms: milliseconds }).optional(),
+  label: z.string().optional().describe("What people see in place of the name."),
+  replay: z.enum(["safe", "never"]).optional().describe("With safe, a call whose worker was lost runs again."),
+  retries: z.int().min(0).max(20).optional().describe("More tries of a safe tool after a transient error."),
+  approval: z.enum(["required", "none"]).optional().describe("With required, each call waits for a decision."),
+  interactive: z.boolean().optional().describe("The call has only the deadline of its generation or request."),
+  timeout_ms: milliseconds.optional().describe("The call's time, the wait in the queue included."),
+  max_result_bytes: count.optional().describe("Longer text is cut, and kept whole as an artifact."),
+  concurrency: count.optional().describe("Calls running at once, over the whole fleet."),
+  rate_limit: z
+    .strictObject({ max: count.describe("How many."), per_ms: milliseconds.describe("In what time.") })
+    .optional()
+    .describe("Limits the calls started, over the whole fleet."),
 });
 
 const keySchema = z.strictObject({
-  name,
-  key: z.string().min(1),
-  role: z.enum(["admin", "viewer"]).optional(),
-  tools: z.array(z.string()).optional(),
-  models: z.array(z.string()).optional(),
-  max_active: count.optional(),
+  name: name.describe("The tenant, which sees only its own work. Keys may share one."),
+  key: z.string().min(1).describe("The secret that a client sends as its bearer token."),
+  role: z.enum(["admin", "viewer"]).optional().describe("An admin sees all; a viewer only queues and metrics."),
+  tools: z.array(z.string()).optional().describe("The names, groups and patterns that it may use. By default, all."),
+  models: z.array(z.string()).optional().describe("The models that it may use. By default, all."),
+  max_active: count.optional().describe("Its generations and direct calls at once."),
 });
 
 const artifactsSchema = z.strictObject({
-  retention_ms: count.default(86_400_000),
+  retention_ms: count.default(86_400_000).describe("How long an artifact stays after its last use."),
   s3: z
     .strictObject({
-      endpoint: z.url(),
-      region: z.string().default("us-east-1"),
-      bucket: z.string(),
-      access_key: z.string(),
-      secret_key: z.string(),
+      endpoint: z.url().describe("The S3 server's URL."),
+      region: z.string().default("us-east-1").describe("The bucket's region."),
+      bucket: z.string().describe("The bucket's name."),
+      access_key: z.string().describe("The access key id."),
+      secret_key: z.string().describe("The secret access key."),
     })
-    .optional(),
+    .optional()
+    .describe("Keeps artifacts in this bucket, in place of Redis."),
 });
 
 const limitsSchema = z.strictObject({
-  generation_timeout_ms: milliseconds.default(540_000),
-  call_timeout_ms: milliseconds.default(60_000),
-  approval_timeout_ms: milliseconds.default(300_000),
-  max_rounds: count.max(500).default(25),
-  max_parallel_calls: count.default(16),
-  max_calls: count.default(2000),
-  lease_ms: milliseconds.min(100).default(10_000),
-  drain_ms: z.int().min(0).default(65_000),
-  max_request_bytes: count.default(32 * MIB),
-  max_arguments_bytes: count.default(MIB),
-  max_result_bytes: count.default(256 * 1024),
-  max_artifact_bytes: count.default(20 * MIB),
-  max_json_depth: count.max(900).default(128),
-  max_active: count.default(10_000),
-  retention_ms: count.default(3_600_000),
-  max_generation_bytes: count.default(64 * MIB),
+  generation_timeout_ms: milliseconds.default(540_000).describe("The time of a generation or direct call."),
+  call_timeout_ms: milliseconds.default(60_000).describe("The time of a call whose tool sets none."),
+  approval_timeout_ms: milliseconds.default(300_000).describe("The wait for a decision, before a denial."),
+  max_rounds: count.max(500).default(25).describe("Rounds of calls in a generation."),
+  max_parallel_calls: count.default(16).describe("A round's calls in flight at once."),
+  max_calls: count.default(2000).describe("A generation's calls, nested ones included."),
+  lease_ms: milliseconds.min(100).default(10_000).describe("A dead process is noticed within twice this."),
+  drain_ms: z.int().min(0).default(65_000).describe("The time that running work gets after SIGTERM."),
+  max_request_bytes: count.default(32 * MIB).describe("A request's body."),
+  max_arguments_bytes: count.default(MIB).describe("A call's arguments."),
+  max_result_bytes: count.default(256 * 1024).describe("A result's text."),
+  max_artifact_bytes: count.default(20 * MIB).describe("One artifact."),
+  max_json_depth: count.max(900).default(128).describe("The nesting of JSON in requests and arguments."),
+  max_active: count.default(10_000).describe("Generations and direct calls at once, over the whole fleet."),
+  retention_ms: count.default(3_600_000).describe("How long records stay after their work ends."),
+  max_generation_bytes: count.default(64 * MIB).describe("A generation's transcript, results and events."),
 });
 
 export const configSchema = z.strictObject({
-  redis: redisSchema.prefault({}),
-  providers: z.record(name, providerSchema).default({}),
-  models: z.record(z.string(), modelSchema).default({}),
-  builtin: builtinSchema,
-  web_search: webSearchSchema.optional(),
-  http_tools: z.record(z.string().regex(TOOL_NAME), httpToolSchema).default({}),
-  mcp_servers: z.record(z.string(), mcpServerSchema).default({}),
-  modules: z.array(moduleSchema).default([]),
-  extensions: z.array(extensionSchema).default([]),
-  tools: z.record(z.string(), toolSettingsSchema).default({}),
-  keys: z.array(keySchema).default([]),
-  egress: egressSchema.prefault({}),
-  artifacts: artifactsSchema.prefault({}),
-  worker: z.strictObject({ concurrency: count.default(64) }).prefault({}),
+  redis: redisSchema.prefault({}).describe("Where the queues and records are."),
+  providers: z.record(name, providerSchema).default({}).describe("Model servers, by name."),
+  models: z.record(z.string(), modelSchema).default({}).describe("Names for routes to models."),
+  builtin: builtinSchema.describe("The built-in tools to offer."),
+  web_search: webSearchSchema.optional().describe("The search service behind the tool web_search."),
+  http_tools: z
+    .record(z.string().regex(TOOL_NAME), httpToolSchema)
+    .default({})
+    .describe("Tools that are one HTTP request, by name."),
+  mcp_servers: z.record(z.string(), mcpServerSchema).default({}).describe("MCP servers, by name."),
+  modules: z.array(moduleSchema).default([]).describe("JavaScript or TypeScript files with tools and guards."),
+  extensions: z.array(extensionSchema).default([]).describe("Programs in any language with tools and guards."),
+  tools: z
+    .record(z.string(), toolSettingsSchema)
+    .default({})
+    .describe("Settings of tools, by name or * pattern. Later entries win."),
+  keys: z.array(keySchema).default([]).describe("Who may call. With none, the API serves loopback only."),
+  egress: egressSchema.prefault({}).describe("What tools may reach besides public addresses."),
+  artifacts: artifactsSchema.prefault({}).describe("Where media and long results are kept."),
+  worker: z
+    .strictObject({ concurrency: count.default(64).describe("Calls at once, for each pool and depth.") })
+    .prefault({})
+    .describe("A worker's capacity."),
   api: z
     .strictObject({
-      concurrency: count.default(5000),
-      /** How often a quiet stream carries a comment; 0 turns them off. */
-      keep_alive_ms: z.int().min(0).default(15_000),
-      /** How often a waiting request from Node's fetch is sent `102 Processing`. */
-      processing_ms: milliseconds.default(240_000),
-      /** How long a client may leave a stream unread before it counts as having hung up. */
-      unread_timeout_ms: milliseconds.default(60_000),
+      concurrency: count.default(5000).describe("Generations that one process coordinates at once."),
+      keep_alive_ms: z
+        .int()
+        .min(0)
+        .default(15_000)
+        .describe("How often a quiet stream carries a comment; 0 for never."),
+      processing_ms: milliseconds
+        .default(240_000)
+        .describe("How often a waiting request from Node's fetch is sent 102 Processing."),
+      unread_timeout_ms: milliseconds
+        .default(60_000)
+        .describe("How long a client may leave a stream unread before it counts as having hung up."),
     })
-    .prefault({}),
-  limits: limitsSchema.prefault({}),
+    .prefault({})
+    .describe("An API process's capacity and timing."),
+  limits: limitsSchema.prefault({}).describe("Times and sizes. Give every process the same."),
 });
 
 /** A checked config, with paths made absolute. */

@@ -19,7 +19,7 @@ import { formatPath, type Path, type Problem } from "./problem.ts";
 import { syntaxAdvice } from "./syntax-advice.ts";
 
 const USUAL_NAMES = ["toolyard.yaml", "toolyard.yml", "toolyard.json"];
-const TEXT_COLLECTIONS = ["args", "env", "headers", "query"];
+export const TEXT_COLLECTIONS = ["args", "env", "headers", "query"];
 const MAX_PROBLEMS_SHOWN = 20;
 
 export function findConfigFile(given: string | undefined, cwd: string): string | undefined {

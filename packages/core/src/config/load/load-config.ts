@@ -24,11 +24,8 @@ export interface LoadOptions {
 
 /** Throws `invalid_config`, with one line for each problem. */
 export async function loadConfig(options: LoadOptions): Promise<Config> {
-  const { role, pools, dev = false, env = process.env, cwd = process.cwd() } = options;
-  const name = findConfigFile(options.file || env.TOOLYARD_CONFIG, cwd);
-  const file = name ? await ConfigFile.read(name, cwd) : new ConfigFile("The default config", cwd, "");
-  const written = !name && dev ? devDefaults(env) : sectionsOf(file);
-  const { values, references } = fillVariables(withRedisUrl(dev ? withDemoProvider(written) : written, env), env);
+  const { role, pools } = options;
+  const { file, values, references } = await readUnchecked(options);
 
   const unused = unusedParts(values, role, pools);
   const problems = checkWhole({ values, references, unused });
@@ -44,9 +41,22 @@ export async function loadConfig(options: LoadOptions): Promise<Config> {
   return config;
 }
 
-/** A section with nothing under it is absent, and `x-` sections only hold YAML anchors. */
+/** The file's values with their variables filled in, and the file's name unless there is none. */
+export async function readUnchecked(
+  options: Omit<LoadOptions, "role" | "pools">,
+): Promise<{ name: string | undefined; file: ConfigFile; values: JsonObject; references: Reference[] }> {
+  const { dev = false, env = process.env, cwd = process.cwd() } = options;
+  const name = findConfigFile(options.file || env.TOOLYARD_CONFIG, cwd);
+  const file = name ? await ConfigFile.read(name, cwd) : new ConfigFile("The default config", cwd, "");
+  const written = !name && dev ? devDefaults(env) : sectionsOf(file);
+  return { name, file, ...fillVariables(withRedisUrl(dev ? withDemoProvider(written) : written, env), env) };
+}
+
+/** A section with nothing under it is absent, `x-` sections only hold YAML anchors, and `$schema` is for editors. */
 function sectionsOf(file: ConfigFile): JsonObject {
-  const sections = Object.entries(file.values()).filter(([key, value]) => value !== null && !key.startsWith("x-"));
+  const sections = Object.entries(file.values()).filter(
+    ([key, value]) => value !== null && !/^x-|^\$schema$/.test(key),
+  );
   const { mcpServers: pasted, ...values } = Object.fromEntries(sections);
   const { mcp_servers: own = {} } = values;
   if (pasted === undefined || !isJsonObject(own)) return values;
@@ -126,7 +136,9 @@ function checkPools(asked: readonly string[], known: string[]): void {
 
 function resolvePaths({ directory, modules, extensions, redis, mcp_servers }: Config): void {
   for (const entry of [...modules, ...extensions]) entry.path = resolve(directory, entry.path);
-  if (redis.tls?.ca_file) redis.tls.ca_file = resolve(directory, redis.tls.ca_file);
+  for (const file of ["ca_file", "cert_file", "key_file"] as const) {
+    if (redis.tls?.[file]) redis.tls[file] = resolve(directory, redis.tls[file]);
+  }
   for (const server of Object.values(mcp_servers)) {
     server.cwd &&= resolve(directory, server.cwd);
     server.env_file &&= resolve(directory, server.env_file);

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { DEFAULT_POOL, isJsonObject, type JsonObject } from "../../domain/index.ts";
+import { fromDesktopClient } from "../mcp-servers.ts";
 import { type Path, valueAt } from "./problem.ts";
 
 /** Who reads the config. `all` is both roles at once. */
@@ -37,6 +38,15 @@ function sourceEntries(values: JsonObject): SourceEntry[] {
 
 export function poolNames(values: JsonObject): string[] {
   return [...new Set([DEFAULT_POOL, ...sourceEntries(values).map(({ pool }) => pool ?? DEFAULT_POOL)])];
+}
+
+/** The pools that have a source, and so need a worker. */
+export function poolsInUse(values: JsonObject): string[] {
+  const hasBuiltins = valueAt(values, ["builtin", "length"]) !== 0 || values.web_search !== undefined;
+  const enabled = sourceEntries(values).filter(
+    ({ path }) => valueAt(fromDesktopClient(valueAt(values, path)), ["disabled"]) !== true,
+  );
+  return [...new Set([...(hasBuiltins ? [DEFAULT_POOL] : []), ...enabled.map(({ pool }) => pool ?? DEFAULT_POOL)])];
 }
 
 export function sourceOrder(values: JsonObject, directory: string): Record<string, number> {

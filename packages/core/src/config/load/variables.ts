@@ -8,6 +8,8 @@ export interface Reference {
   path: Path;
   /** The variable, if the string is one placeholder and nothing else. Only then may it be a number or boolean. */
   whole: string | undefined;
+  /** The variables in it that have no default. */
+  required: string[];
   /** Why it could not be filled in. */
   failure: string | undefined;
 }
@@ -23,7 +25,8 @@ export function fillVariables(values: JsonObject, env: Environment): { values: J
     let reference: Reference | undefined;
     const filled = text.replace(PLACEHOLDER, (placeholder, name?: string, fallback?: string) => {
       if (placeholder === "$${") return "${";
-      reference ??= { path, whole: placeholder === text ? name : undefined, failure: undefined };
+      reference ??= { path, whole: placeholder === text ? name : undefined, required: [], failure: undefined };
+      if (name && fallback === undefined) reference.required.push(name);
       const given = name !== undefined && Object.hasOwn(env, name) ? env[name] : undefined;
       const value = fallback === undefined ? given : given || fallback;
       if (value !== undefined) return value;

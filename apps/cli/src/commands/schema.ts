@@ -1,0 +1,6 @@
+import { configJsonSchema } from "@toolyard/core/config";
+import { printJson } from "../terminal.ts";
+
+export function schema(): void {
+  printJson(configJsonSchema());
+}
