@@ -1,5 +1,5 @@
 import type { CatalogSnapshot } from "@toolyard/core/catalog";
-import { type JsonObject, TOOL_NAME, ToolyardError } from "@toolyard/core/domain";
+import { type SourceStatus, TOOL_NAME, type ToolDefinition, ToolyardError } from "@toolyard/core/domain";
 import { deletePool, refreshTools, setPaused } from "@toolyard/core/lifecycle";
 import { z } from "zod";
 import { toolsOfKey } from "../chat/offer.ts";
@@ -11,6 +11,14 @@ import type { Services } from "../services.ts";
 const tags = ["tools"];
 const params = z.object({ name: z.string().max(64) });
 const config = { access: "admin" } as const;
+
+type Shown = "name" | "label" | "description" | "parameters" | "kind" | "group" | "pool" | "source";
+
+export interface ToolList {
+  data: (Pick<ToolDefinition, Shown | "replay" | "approval"> & { workers: number; paused: boolean })[];
+  groups: Record<string, string[]>;
+  sources: (SourceStatus & { pool: string })[];
+}
 
 export function toolRoutes(app: App, { member }: Services): void {
   const { connection, log } = member;
@@ -64,7 +72,7 @@ export function toolRoutes(app: App, { member }: Services): void {
   );
 }
 
-function describeTools(catalog: CatalogSnapshot, principal: Principal): JsonObject {
+function describeTools(catalog: CatalogSnapshot, principal: Principal): ToolList {
   const tools = toolsOfKey(catalog, principal.tools);
   const groups = new Map<string, string[]>();
   for (const { group, name } of tools) groups.set(group, [...(groups.get(group) ?? []), name]);

@@ -1,26 +1,29 @@
 /** Failures of Toolyard itself. A tool's failure is a value instead: see `Outcome`. */
-export type ErrorCode =
-  | "invalid_request"
-  | "invalid_config"
-  | "invalid_api_key"
-  | "forbidden"
-  | "not_found"
-  | "model_not_found"
-  | "conflict"
-  | "idempotency_mismatch"
-  | "too_large"
-  | "too_many_active"
-  | "redis_full"
-  | "redis_unavailable"
-  | "storage_unavailable"
-  | "provider_rejected"
-  | "provider_failed"
-  | "cancelled"
-  | "timed_out"
-  | "crash_loop"
-  | "draining"
-  | "stream_reset"
-  | "internal_error";
+export const ERROR_CODES = [
+  "invalid_request",
+  "invalid_config",
+  "invalid_api_key",
+  "forbidden",
+  "not_found",
+  "model_not_found",
+  "conflict",
+  "idempotency_mismatch",
+  "too_large",
+  "too_many_active",
+  "redis_full",
+  "redis_unavailable",
+  "storage_unavailable",
+  "provider_rejected",
+  "provider_failed",
+  "cancelled",
+  "timed_out",
+  "crash_loop",
+  "draining",
+  "stream_reset",
+  "internal_error",
+] as const;
+
+export type ErrorCode = (typeof ERROR_CODES)[number];
 
 export interface ErrorDetails {
   /** The request field at fault. */
