@@ -30,7 +30,7 @@ function program(): Command {
     .showHelpAfterError("(add --help for usage)")
     .option(
       "-c, --config <file>",
-      "the config of dev, api and worker (default: $TOOLYARD_CONFIG, else ./toolyard.yaml)",
+      "the config of dev, api, worker and doctor (default: $TOOLYARD_CONFIG, else ./toolyard.yaml)",
     )
     .addHelpText(
       "after",
@@ -86,6 +86,18 @@ function program(): Command {
     .description("list the tools, and any source that is down")
     .option("--json", "print the whole list, with each tool's parameters")
     .action(async (options) => (await import("./commands/tools.ts")).tools(options));
+
+  toolyard
+    .command("doctor")
+    .description("check the config, Redis, providers, sources and pools")
+    .option("--json", "print the findings as JSON")
+    .addHelpText("after", "\nIt changes nothing and spends no tokens. It exits 0 if all is sound, else 1.")
+    .action(async (_, command) => (await import("./commands/doctor.ts")).doctor(command.optsWithGlobals()));
+
+  toolyard
+    .command("schema")
+    .description("print the config's JSON Schema, for editors")
+    .action(async () => (await import("./commands/schema.ts")).schema());
 
   return toolyard;
 }

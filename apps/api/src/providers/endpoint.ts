@@ -11,20 +11,23 @@ const LINGER_MS = 1000;
 
 export type Post = (body: JsonObject, reader: ReplyReader, signal: AbortSignal) => Promise<ModelReply>;
 
-/** Posts to a protocol's path under a provider's base URL. The config's own headers win over the protocol's. */
-export function endpoint(
-  dispatcher: Dispatcher,
+export interface Protocol {
+  path: string;
+  modelsPath: string;
+  headers: Record<string, string>;
+}
+
+/** A protocol's path under a provider's base URL. The config's own headers win over the protocol's. */
+export function locate(
   config: RemoteProviderConfig,
-  protocol: { path: string; headers: Record<string, string> },
-): Post {
+  protocol: Protocol,
+): { origin: string; pathname: string; search: string; headers: Record<string, string> } {
   const { path } = protocol;
   const url = new URL(config.base_url);
   const base = url.pathname.replace(/\/+$/, "");
   // People paste the whole URL, or the part of it that some SDK takes.
   const overlap = [path, path.slice(0, path.lastIndexOf("/"))].find((part) => base.endsWith(part)) ?? "";
   for (const [name, value] of Object.entries(config.query)) url.searchParams.set(name, value);
-  const { origin } = url;
-  const target = base + path.slice(overlap.length) + url.search;
   const given = {
     "content-type": "application/json",
     "user-agent": "toolyard",
@@ -32,6 +35,12 @@ export function endpoint(
     ...config.headers,
   };
   const headers = Object.fromEntries(Object.entries(given).map(([name, value]) => [name.toLowerCase(), value]));
+  return { origin: url.origin, pathname: base + path.slice(overlap.length), search: url.search, headers };
+}
+
+export function endpoint(dispatcher: Dispatcher, config: RemoteProviderConfig, protocol: Protocol): Post {
+  const { origin, pathname, search, headers } = locate(config, protocol);
+  const target = pathname + search;
 
   return (body, reader, signal) =>
     new Promise((resolve, reject) => {

@@ -4,12 +4,24 @@ import { mkdir, readFile, realpath, rm, writeFile } from "node:fs/promises";
 import { connect, createServer, type Server } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Config } from "@toolyard/core/config";
 import { messageOf } from "@toolyard/core/domain";
 import { CommandFailure } from "../failure.ts";
 import { findRedis } from "../redis/find.ts";
 import { type RedisServer, startRedisServer } from "../redis/server.ts";
 
 const LEFTOVER_LIMIT_MS = 5000;
+const URL_FILE = "redis-url";
+
+/** Where the private Redis keeps its data. A config that names a Redis has none. */
+export function dataFolderOf({ redis: { url, sentinels, tls, cluster }, directory }: Config): string | undefined {
+  return url || sentinels || tls || cluster ? undefined : join(directory, ".toolyard");
+}
+
+/** Empty unless a `dev` is running, or was killed. */
+export async function privateRedisUrl(folder: string): Promise<string> {
+  return (await readFile(join(folder, URL_FILE), "utf8").catch(() => "")).trim();
+}
 
 /** The Redis of `toolyard dev`, with its data in `folder`. Its URL is in the file `redis-url` there while it runs. */
 export async function startPrivateRedis(folder: string): Promise<RedisServer> {
@@ -22,8 +34,8 @@ export async function startPrivateRedis(folder: string): Promise<RedisServer> {
     );
   }
   const lock = await lockFolder(folder);
-  const urlFile = join(folder, "redis-url");
-  await endLeftover(urlFile);
+  const urlFile = join(folder, URL_FILE);
+  await endLeftover(await privateRedisUrl(folder));
   const server = await startRedisServer(await findRedis(console.error), { directory: folder });
   await writeFile(urlFile, `${server.url}\n`, { mode: 0o600 });
   return {
@@ -70,8 +82,7 @@ async function isListening(path: string): Promise<boolean> {
 }
 
 /** The server of a `dev` that was killed may still be writing. Its password proves that it is ours to shut down. */
-async function endLeftover(urlFile: string): Promise<void> {
-  const url = await readFile(urlFile, "utf8").catch(() => "");
+async function endLeftover(url: string): Promise<void> {
   const [, password, port] = /^redis:\/\/:(\w+)@127\.0\.0\.1:(\d+)\s*$/.exec(url) ?? [];
   if (!password) return;
   const socket = connect(Number(port), "127.0.0.1");

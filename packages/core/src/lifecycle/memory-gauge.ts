@@ -1,6 +1,6 @@
 import type { FleetStore } from "../store/index.ts";
 
-const FULL_SHARE = 0.8;
+export const FULL_SHARE = 0.8;
 const MAX_AGE_MS = 100;
 
 /** Whether Redis has room for new work. Accepted work goes on past `maxmemory`, so this is what holds the line. */

@@ -1,14 +1,13 @@
 import { readFileSync } from "node:fs";
-import type { ConnectionOptions } from "node:tls";
+import { isIP } from "node:net";
+import { type ConnectionOptions, createSecureContext } from "node:tls";
 import { Cluster, type Command, Redis, type RedisOptions } from "ioredis";
 import type { RedisConfig } from "../config/index.ts";
 import { messageOf, ToolyardError } from "../domain/index.ts";
 
 export type Client = Redis | Cluster;
 
-type Address = Pick<RedisOptions, "host" | "port" | "path" | "db" | "username" | "password"> & {
-  tls?: ConnectionOptions;
-};
+type Address = Pick<RedisOptions, "host" | "port" | "path" | "db" | "username" | "password">;
 
 const DEFAULT_URL = "redis://127.0.0.1:6379";
 
@@ -35,8 +34,10 @@ class CorkedRedis extends Redis {
  */
 export function createClient(config: RedisConfig): Client {
   const { host, port, ...address } = parseAddress(config);
+  const tls = tlsOptions(config, host);
   const options: Omit<RedisOptions, "replyMapping"> = {
     ...address,
+    tls,
     protocol: 2,
     maxRetriesPerRequest: null,
     connectTimeout: 2000,
@@ -60,8 +61,8 @@ export function createClient(config: RedisConfig): Client {
       sentinelPassword: config.sentinel_password,
       sentinelRetryStrategy: retryDelayMs,
       sentinelCommandTimeout: 2000,
-      enableTLSForSentinelMode: options.tls !== undefined,
-      sentinelTLS: address.tls,
+      enableTLSForSentinelMode: tls !== undefined,
+      sentinelTLS: tls,
       failoverDetector: true,
     }),
   );
@@ -79,20 +80,40 @@ function parseAddress(config: RedisConfig): Address {
     const url = new URL(config.url ?? DEFAULT_URL);
     if (url.protocol === "unix:") return { path: decodeURIComponent(url.pathname) };
     if (url.protocol !== "redis:" && url.protocol !== "rediss:") throw new Error(`its scheme is ${url.protocol}`);
-    const caFile = config.tls?.ca_file;
+    if (!/^\/?\d*$/.test(url.pathname)) throw new Error("its path is not the number of a database");
     return {
       host: url.hostname.replace(/^\[|\]$/g, "") || "127.0.0.1",
       port: Number(url.port || 6379),
       db: Number(url.pathname.slice(1)) || 0,
       username: decodeURIComponent(url.username) || undefined,
       password: decodeURIComponent(url.password) || undefined,
-      tls: url.protocol === "rediss:" || config.tls ? { ca: caFile && readFileSync(caFile) } : undefined,
     };
   } catch (error) {
     // The error of a bad URL holds the URL, and so the password: only its message goes on.
     const mend = "Write redis.url as redis://[user:password@]host[:port][/db], rediss://… or unix:///path.";
     throw new ToolyardError("invalid_config", `The Redis settings cannot be used: ${messageOf(error)}. ${mend}`);
   }
+}
+
+function tlsOptions({ url = "", tls, sentinels }: RedisConfig, host: string | undefined): ConnectionOptions | undefined {
+  if (host === undefined || (!tls && !url.startsWith("rediss:"))) return undefined;
+  try {
+    const [ca, cert, key] = [tls?.ca_file, tls?.cert_file, tls?.key_file].map((file) => file && readFileSync(file));
+    if (ca && !ca.includes("-----BEGIN")) throw new Error("ca_file is not a PEM file");
+    if (!cert !== !key) throw new Error("cert_file and key_file go together");
+    // A bad certificate or key would otherwise only show as a connection that fails for ever.
+    createSecureContext({ ca, cert, key });
+    // Hosted servers route by this name, and a cluster's nodes, which are reached by address, are checked against it.
+    return { ca, cert, key, servername: sentinels || isIP(host) ? undefined : host };
+  } catch (error) {
+    throw new ToolyardError("invalid_config", `redis.tls cannot be used: ${messageOf(error)}.`);
+  }
+}
+
+/** Why a connection failed. A cluster's own error says only that every node did. */
+export function describeFailure(error: Error & { code?: string; lastNodeError?: Error | null }): string {
+  const { message, code }: typeof error = error.lastNodeError ?? error;
+  return message || (code ?? "no reason given");
 }
 
 /** Lets every script, BullMQ's too, run at `maxmemory`. Otherwise accepted work could neither go on nor end. */

@@ -2,19 +2,28 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { RedisConfig } from "../config/index.ts";
 import { messageOf, ToolyardError } from "../domain/index.ts";
 import type { Logger } from "../telemetry/index.ts";
-import { type Client, createClient, describeAddress } from "./client.ts";
+import { type Client, createClient, describeAddress, describeFailure } from "./client.ts";
 import { Keys } from "./keys.ts";
 import type { Script, ScriptValue } from "./scripts.ts";
 
 /** How long Redis may be silent before a caller who cannot wait is told so. */
 const PATIENCE_MS = 1500;
 
-/** Refusals that come before a script runs, and that pass by themselves. */
+/** Refusals that come before a script runs, and that pass by themselves or once an operator has acted. */
 const PASSING_REFUSAL =
-  /^(BUSY|TRYAGAIN|CLUSTERDOWN|NOREPLICAS|MISCONF|READONLY|LOADING)\b|Too many Cluster redirections/;
+  /^(BUSY|TRYAGAIN|CLUSTERDOWN|NOREPLICAS|MISCONF|READONLY|LOADING|WRONGPASS|NOAUTH)\b|Too many Cluster redirections/;
 const RETRY_MS = 250;
 
 type ScriptCommand = (args: ScriptValue[]) => Promise<unknown>;
+
+/** A read that Redis refuses is an outage to its caller, and no fault of ours. */
+function asRefusal(error: unknown): unknown {
+  if (!(error instanceof Error) || error.name !== "ReplyError") return error;
+  return new ToolyardError("redis_unavailable", `Redis refused a command: ${causeOf(error)}`);
+}
+
+/** Redis's words, without the arguments that it quotes of a command that it does not know. */
+export const causeOf = (error: unknown): string => messageOf(error).replace(/,? with args beginning with.*/s, "");
 
 /** One process's connection for commands. */
 export class Connection {
@@ -33,20 +42,19 @@ export class Connection {
     this.#config = config;
     this.#address = describeAddress(config);
     // Each queue listens to the shared client.
-    this.client.setMaxListeners(0);
-    this.client.on("error", (error: NodeJS.ErrnoException) => {
-      const failure = error.message || (error.code ?? "no reason given");
+    this.client.setMaxListeners(Number.POSITIVE_INFINITY);
+    this.client.on("error", (error: Error) => {
+      const failure = describeFailure(error);
       if (this.#failure === undefined) log.error({ redis: this.#address, cause: failure }, "cannot reach Redis");
       this.#failure = failure;
     });
     this.client.on("ready", () => {
       if (this.#failure !== undefined) log.info({ redis: this.#address }, "Redis is back");
       this.#failure = undefined;
-      this.#heardAt = performance.now();
     });
   }
 
-  /** How long Redis has not answered. Heartbeats keep it short while all is well. */
+  /** How long Redis has run no script of ours. Connecting does not count, since a replica allows that too. */
   get silenceMs(): number {
     return performance.now() - this.#heardAt;
   }
@@ -61,7 +69,7 @@ export class Connection {
         return reply as Reply;
       } catch (error) {
         // An ioredis error holds its command's arguments, which may be secret, so it is not kept as the cause.
-        const cause = messageOf(error);
+        const cause = causeOf(error);
         if (this.#closed || !PASSING_REFUSAL.test(cause)) {
           throw new ToolyardError("redis_unavailable", `Redis refused the script ${script.name}: ${cause}`);
         }
@@ -90,7 +98,9 @@ export class Connection {
         clearTimeout(timer);
         timer = undefined;
       };
-      work().then(resolve, reject).then(stop);
+      work()
+        .then(resolve, (error: unknown) => reject(asRefusal(error)))
+        .then(stop);
     });
   }
 

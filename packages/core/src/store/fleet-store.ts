@@ -4,6 +4,7 @@ import catalog from "./lua/lib/catalog.lua";
 import context from "./lua/lib/context.lua";
 import liveness from "./lua/lib/liveness.lua";
 import probe from "./lua/probe.lua";
+import readLeased from "./lua/read-leased.lua";
 import readRoll from "./lua/read-roll.lua";
 import takeDue from "./lua/take-due.lua";
 import trimIndexes from "./lua/trim-indexes.lua";
@@ -11,6 +12,7 @@ import { script } from "./scripts.ts";
 import type { Identity } from "./transitions.ts";
 
 const HEARTBEAT = script("heartbeat", context, liveness, catalog, heartbeat);
+const READ_LEASED = script("read-leased", context, readLeased);
 const READ_ROLL = script("read-roll", context, readRoll);
 const TAKE_DUE = script("take-due", context, takeDue);
 const TRIM_INDEXES = script("trim-indexes", context, trimIndexes);
@@ -49,6 +51,12 @@ export class FleetStore {
     return reports.map((report) => JSON.parse(report) as ProcessReport);
   }
 
+  /** Like `processes`, for a reader outside the fleet, who cannot count on a heartbeat having struck off the dead. */
+  async leased(): Promise<ProcessReport[]> {
+    const reports = await this.#connection.run<string[]>(READ_LEASED, ["{}"]);
+    return reports.map((report) => JSON.parse(report) as ProcessReport);
+  }
+
   async takeDue(limit: number): Promise<{ ids: string[]; nextInMs: number }> {
     const input = JSON.stringify({ ...this.#identity, limit });
     const [nextInMs, ids] = await this.#connection.run<[number, string[]]>(TAKE_DUE, [input]);
@@ -62,7 +70,10 @@ export class FleetStore {
 
   /** The fields of INFO. With `publish` it also fails for a user who may not publish. */
   async info(sections: string[], { publish = false } = {}): Promise<Record<string, string | undefined>> {
-    const text = await this.#connection.run<string>(PROBE, [JSON.stringify({ sections, publish })]);
-    return Object.fromEntries([...text.matchAll(/^(\w+):(.*?)\r?$/gm)].map(([, name, value]) => [name, value]));
+    return parseInfo(await this.#connection.run<string>(PROBE, [JSON.stringify({ sections, publish })]));
   }
+}
+
+export function parseInfo(text: string): Record<string, string | undefined> {
+  return Object.fromEntries([...text.matchAll(/^(\w+):(.*?)\r?$/gm)].map(([, name, value]) => [name, value]));
 }

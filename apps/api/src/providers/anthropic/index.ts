@@ -1,5 +1,5 @@
 import type { AnthropicConfig } from "@toolyard/core/config";
-import { endpoint } from "../endpoint.ts";
+import { endpoint, type Protocol } from "../endpoint.ts";
 import { offerWriter } from "../offer.ts";
 import type { AdapterHost, Provider } from "../provider.ts";
 import { writeHistory } from "./history.ts";
@@ -9,8 +9,7 @@ import { TOOL_FORMAT } from "./tools.ts";
 
 /** Speaks Anthropic's Messages API. */
 export function anthropicProvider(config: AnthropicConfig, { name, dispatcher, log }: AdapterHost): Provider {
-  const headers = { "anthropic-version": "2023-06-01", ...(config.api_key && { "x-api-key": config.api_key }) };
-  const post = endpoint(dispatcher, config, { path: "/v1/messages", headers });
+  const post = endpoint(dispatcher, config, anthropicProtocol(config));
   const writeOffer = offerWriter(TOOL_FORMAT, log);
 
   return {
@@ -21,4 +20,9 @@ export function anthropicProvider(config: AnthropicConfig, { name, dispatcher, l
       return post(body, new MessageReader(sink, { provider: name, tokenLimit: body.max_tokens }), signal);
     },
   };
+}
+
+export function anthropicProtocol(config: AnthropicConfig): Protocol {
+  const headers = { "anthropic-version": "2023-06-01", ...(config.api_key && { "x-api-key": config.api_key }) };
+  return { path: "/v1/messages", modelsPath: "/v1/models", headers };
 }

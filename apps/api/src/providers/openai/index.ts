@@ -1,5 +1,5 @@
 import type { OpenAiConfig } from "@toolyard/core/config";
-import { endpoint } from "../endpoint.ts";
+import { endpoint, type Protocol } from "../endpoint.ts";
 import { offerWriter } from "../offer.ts";
 import type { AdapterHost, Provider } from "../provider.ts";
 import { dialectOf } from "./dialect.ts";
@@ -10,10 +10,7 @@ import { ChunkReader } from "./reply.ts";
 /** Speaks Chat Completions, to OpenAI and to the servers that imitate it. */
 export function openAiProvider(config: OpenAiConfig, { name, dispatcher, log }: AdapterHost): Provider {
   const dialect = dialectOf(config);
-  const header = dialect.api_key_header.toLowerCase();
-  const key = config.api_key;
-  const credentials = key ? { [header]: header === "authorization" ? `Bearer ${key}` : key } : {};
-  const post = endpoint(dispatcher, config, { path: "/chat/completions", headers: credentials });
+  const post = endpoint(dispatcher, config, openAiProtocol(config));
   const writeOffer = offerWriter(
     {
       dialect: dialect.schema_dialect,
@@ -36,4 +33,11 @@ export function openAiProvider(config: OpenAiConfig, { name, dispatcher, log }: 
       return post(body, reader, signal);
     },
   };
+}
+
+export function openAiProtocol(config: OpenAiConfig): Protocol {
+  const header = dialectOf(config).api_key_header.toLowerCase();
+  const key = config.api_key;
+  const headers = key ? { [header]: header === "authorization" ? `Bearer ${key}` : key } : {};
+  return { path: "/chat/completions", modelsPath: "/models", headers };
 }

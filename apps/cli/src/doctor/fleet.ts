@@ -1,0 +1,43 @@
+import type { SourceKind, SourceStatus } from "@toolyard/core/domain";
+import type { FleetView } from "@toolyard/core/lifecycle";
+import { about, counted, type Finding } from "./finding.ts";
+
+const SECTIONS: Record<SourceKind, string> = {
+  builtin: "builtin",
+  http: "http_tools",
+  mcp: "mcp_servers",
+  module: "modules",
+  extension: "extensions",
+};
+
+export function fleetFindings(fleet: FleetView, configuredPools: string[]): Finding[] {
+  const served = fleet.processes.flatMap(({ pools }) => pools);
+  const pools = [...new Set([...configuredPools, ...fleet.pools, ...served])].sort();
+  const sources = fleet.catalog.sources();
+  const healthy = sources.filter(({ status }) => status === "ok").length;
+  return [
+    ...pools.map((pool) => poolFinding(pool, fleet, configuredPools.includes(pool))),
+    ...sources.filter(({ status }) => status !== "ok").map(sourceFinding),
+    ...(healthy > 0 ? [about("source", "").ok(`${healthy} of ${counted(sources.length, "source")} up.`)] : []),
+  ];
+}
+
+function poolFinding(pool: string, { processes, catalog }: FleetView, isConfigured: boolean): Finding {
+  const { ok, problem } = about("pool", pool);
+  const workers = processes.filter(({ pools, draining }) => pools.includes(pool) && !draining).length;
+  if (workers > 0) return ok(`${counted(workers, "worker")}, ${counted(catalog.toolsOfPool(pool).length, "tool")}.`);
+  if (isConfigured) return problem("No worker serves it.", `Start one: toolyard worker --pool ${pool}`);
+  return problem(
+    "No worker serves it. It is in the catalog, but has no source in this config.",
+    `If it is no longer wanted, have an admin send DELETE /v1/pools/${pool}`,
+  );
+}
+
+function sourceFinding({ kind, name, status, error, pool }: SourceStatus & { pool: string }): Finding {
+  const { problem } = about("source", name);
+  const mend = `check its entry under ${SECTIONS[kind]}, and the log of a worker of the pool ${pool}.`;
+  const cause = error ? `: ${error}` : ".";
+  return status === "connecting"
+    ? problem(`This ${kind} source is still connecting${cause}`, `If that lasts, ${mend}`)
+    : problem(`This ${kind} source is down${cause}`, `See that it can run or be reached: ${mend}`);
+}
