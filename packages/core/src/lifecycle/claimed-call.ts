@@ -1,6 +1,14 @@
 import { type JsonObject, type Outcome, STATUS_OF_CODE, type ToolSettings } from "../domain/index.ts";
 import type { CallJobData } from "../queue/index.ts";
-import { type CallState, type Ended, type Ending, endingOf, type RootInfo, type Transition } from "../store/index.ts";
+import {
+  type CallState,
+  type Ended,
+  type Ending,
+  endingOf,
+  type Permit,
+  type RootInfo,
+  type Transition,
+} from "../store/index.ts";
 import { callToken } from "./call-token.ts";
 import type { Member } from "./member.ts";
 import { Ownership } from "./ownership.ts";
@@ -19,11 +27,13 @@ export class ClaimedCall {
   readonly #owned: { id: string; owner: string };
   readonly #leaveLane: () => void;
   #reports = 0;
+  #permit: Permit | undefined;
 
   static async claim(member: Member, { id, epoch }: CallJobData, lane: SuspectLane): Promise<ClaimedCall | undefined> {
-    const owner = member.newOwner();
-    const { claimed, leave } = await lane.claim((alone) => member.run("claimCall", { id, epoch, owner, alone }));
-    return claimed.answer === "claimed" ? new ClaimedCall(member, owner, claimed, leave) : undefined;
+    return member.claims.open(async (owner) => {
+      const { claimed, leave } = await lane.claim((alone) => member.run("claimCall", { id, epoch, owner, alone }));
+      return claimed.answer === "claimed" ? new ClaimedCall(member, owner, claimed, leave) : undefined;
+    });
   }
 
   private constructor(member: Member, owner: string, claim: Transition<"claimCall">, leaveLane: () => void) {
@@ -59,6 +69,7 @@ export class ClaimedCall {
   /** Answers whether the tool may now be entered. If not, the call waits for a permit or has ended. */
   async start(args: JsonObject, { replay, concurrency, rateLimit }: ToolSettings): Promise<boolean> {
     const limits = concurrency || rateLimit ? { concurrency, rateLimit } : undefined;
+    this.#permit = limits && { name: this.state.name, limits };
     const values = args === this.arguments ? [] : [JSON.stringify(args)];
     return (await this.#member.run("startCall", { ...this.#owned, replay, limits }, values)).answer === "started";
   }
@@ -76,7 +87,9 @@ export class ClaimedCall {
     const code = outcome.error?.code;
     const input = { ...this.#owned, status: code ? STATUS_OF_CODE[code] : ("completed" as const), code, retryAfterMs };
     this.ownership.close();
-    const { answer, call, ended } = await this.#member.run("settleCall", input, [JSON.stringify(outcome)]);
+    const { answer, call, ended } = await this.#member.run("settleCall", { ...input, permit: this.#permit }, [
+      JSON.stringify(outcome),
+    ]);
     return answer === "settled" ? this.#endingIn(ended, outcome) : call && endingOf(call, undefined);
   }
 
@@ -89,6 +102,7 @@ export class ClaimedCall {
   close(): void {
     this.ownership.close();
     this.#leaveLane();
+    this.#member.claims.close(this.#owned.owner);
   }
 
   #endingIn(ended: Ended[] = [], outcome: Outcome | undefined): Ending | undefined {

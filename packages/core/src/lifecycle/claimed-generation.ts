@@ -45,9 +45,12 @@ export class ClaimedGeneration {
     { id, epoch }: GenerationJobData,
     lane: SuspectLane,
   ): Promise<ClaimedGeneration | undefined> {
-    const owner = member.newOwner();
-    const { claimed, leave } = await lane.claim((alone) => member.run("claimGeneration", { id, epoch, owner, alone }));
-    return claimed.answer === "claimed" ? new ClaimedGeneration(member, owner, claimed, leave) : undefined;
+    return member.claims.open(async (owner) => {
+      const { claimed, leave } = await lane.claim((alone) =>
+        member.run("claimGeneration", { id, epoch, owner, alone }),
+      );
+      return claimed.answer === "claimed" ? new ClaimedGeneration(member, owner, claimed, leave) : undefined;
+    });
   }
 
   private constructor(member: Member, owner: string, claim: Transition<"claimGeneration">, leaveLane: () => void) {
@@ -107,6 +110,7 @@ export class ClaimedGeneration {
     this.#unsent = [];
     this.ownership.close();
     this.#leaveLane();
+    this.#member.claims.close(this.owner);
   }
 
   /** Writes go one at a time, each with all the text that has gathered, so their numbers can tell a repeat from a gap. */

@@ -1,4 +1,4 @@
-import { type GenerationEvent, unlessAborted } from "../domain/index.ts";
+import { type GenerationEvent, ToolyardError, unlessAborted } from "../domain/index.ts";
 import { isoTime, type Notice } from "../store/index.ts";
 import type { Member } from "./member.ts";
 
@@ -53,6 +53,7 @@ export async function* followEvents(member: Member, id: string, options: FollowO
         mustRead = false;
         const page = await unlessAborted(signal, member.run("follow", { id, after: cursor, limit: PAGE }));
         if (!page) continue;
+        if (cursor > options.after && cursor > (page.total ?? cursor)) throw eventsLost(id);
         // What was pushed meanwhile starts at the same cursor, so the longer of the two holds the other.
         if (page.values.length >= pushed.length) pushed = page.values.map((event) => JSON.parse(event ?? ""));
         caughtUp = cursor + pushed.length >= (page.total ?? 0);
@@ -73,6 +74,14 @@ export async function* followEvents(member: Member, id: string, options: FollowO
     unlisten();
     signal.removeEventListener("abort", recheck);
   }
+}
+
+/** The log is shorter than what has been read from it, so other events will take those numbers. */
+function eventsLost(id: string): ToolyardError {
+  const mend = `The generation goes on: read GET /v1/generations/${id}, or its events from the start.`;
+  return new ToolyardError("stream_reset", `Redis has lost events that were already sent. ${mend}`, {
+    generationId: id,
+  });
 }
 
 function decode(stored: unknown): GenerationEvent {

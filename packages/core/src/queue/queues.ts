@@ -1,9 +1,10 @@
-import { Queue, Worker } from "bullmq";
+import { type Job as BullJob, Queue, WaitingError, Worker } from "bullmq";
 import { MAX_DEPTH, messageOf, within } from "../domain/index.ts";
-import type { CallJob, Connection, GenerationJob, Job } from "../store/index.ts";
+import type { CallJob, Connection, GenerationJob, Job, VoidJob } from "../store/index.ts";
 import type { Logger } from "../telemetry/index.ts";
 
 const CLOSE_MS = 250;
+const MAX_BLOCK_SECONDS = 5;
 
 export const GENERATION_QUEUE = "generations";
 
@@ -44,6 +45,11 @@ export class Queues {
     await this.queue(callQueueName(job.pool, chain.length)).add(name, data, { ...options, delay: delayMs });
   }
 
+  /** A job that a worker has taken meanwhile stays, and ends by itself. */
+  async remove({ id, epoch, pool, chain }: VoidJob): Promise<void> {
+    await this.queue(callQueueName(pool, chain.length)).remove(`${id}-${epoch}`);
+  }
+
   consumeGenerations(concurrency: number, run: (job: GenerationJobData) => Promise<void>): Consumer {
     return this.#consume(GENERATION_QUEUE, concurrency, run);
   }
@@ -69,16 +75,20 @@ export class Queues {
       queue = new Queue(name, { ...this.#options, streams: { events: { maxLen: 100 } } });
       queue.on("error", (error) => this.#report(name, error));
       this.#queues.set(name, queue);
+      // A queue whose first command was refused, by a Redis that is BUSY say, would fail for good.
+      queue.waitUntilReady().catch(() => this.#queues.delete(name));
     }
     return queue;
   }
 
   #consume<Data>(name: string, concurrency: number, run: (job: Data) => Promise<void>): Consumer {
     const running = new Set<Promise<void>>();
-    const processor = ({ data }: { data: Data }): Promise<void> => {
-      const job = run(data).finally(() => running.delete(job));
-      running.add(job);
-      return job;
+    let stopping = false;
+    // A fetch may be on its way when the stop comes, and its job could outlast the drain.
+    const processor = (job: BullJob<Data>, token?: string): Promise<void> => {
+      const work = (stopping ? putBack(job, token) : run(job.data)).finally(() => running.delete(work));
+      running.add(work);
+      return work;
     };
     const worker = new Worker<Data>(name, processor, {
       ...this.#options,
@@ -87,12 +97,15 @@ export class Queues {
       stalledInterval: Math.ceil(this.#leaseMs / 5),
       // It would fail the innocent neighbours of a job that kills its process. Records count losses instead.
       maxStalledCount: Number.MAX_SAFE_INTEGER,
+      // A process that hangs or dies in a blocking read takes the wake-up with it, and the others look only this often.
+      drainDelay: Math.min(this.#leaseMs / 2000, MAX_BLOCK_SECONDS),
       runRetryDelay: 250,
     });
     worker.on("error", (error) => this.#report(name, error));
     worker.on("failed", (job, error) => this.#log.error({ queue: name, job: job?.id, err: error }, "a job failed"));
     return {
       async stop() {
+        stopping = true;
         // While Redis is away `close` never ends, so it is waited for only as long as there are jobs, and a little more.
         const closed = worker.close();
         do {
@@ -111,4 +124,9 @@ export class Queues {
   #report(queue: string, error: Error): void {
     this.#log.debug({ queue, cause: messageOf(error) }, "queue error");
   }
+}
+
+async function putBack(job: BullJob, token: string | undefined): Promise<never> {
+  await job.moveToWait(token);
+  throw new WaitingError();
 }

@@ -38,6 +38,8 @@ export class Signals {
     });
     // A reply holds the caller's own notices, and is lost with its connection.
     connection.client.on("ready", () => this.#recheck({ all: true }));
+    // A demoted primary never refuses a subscriber, so it follows the commands to wherever they have reconnected.
+    connection.client.once("ready", () => connection.client.on("ready", () => this.#reconnect()));
     this.#timer = setInterval(() => this.#tick(), recheckMs).unref();
   }
 
@@ -74,6 +76,10 @@ export class Signals {
     } catch (error) {
       this.#log.error({ cause: messageOf(error) }, "cannot subscribe in Redis, so waiting work is only polled");
     }
+  }
+
+  #reconnect(): void {
+    if (this.#subscriber.status === "ready") this.#subscriber.disconnect(true);
   }
 
   #receive(message: string): void {

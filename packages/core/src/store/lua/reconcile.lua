@@ -14,9 +14,12 @@ end
 local due = math.min(root.deadline, now + input.leaseMs * 0.8)
 
 local function is_lost(record)
-  local lease_end = alive_until(process_of(record.owner))
+  local process = process_of(record.owner)
+  local lease_end = alive_until(process)
   if lease_end > now then
     due = math.min(due, lease_end)
+    -- Only the process can tell whether it still holds this claim.
+    notify(process, '{"type":"owned","to":"claims","id":"' .. record.id .. '","owner":"' .. record.owner .. '"}')
   end
   return lease_end <= now
 end
@@ -28,6 +31,8 @@ local function reconcile_call(call)
     if is_lost(call) then
       lose_call(call, true)
     end
+  elseif call.status == "queued" and redis.call("SISMEMBER", PAUSED, call.name) == 1 then
+    end_call(call, "blocked", "paused")
   elseif call.parked then
     local start_at = permitted_at(call)
     if start_at <= now then

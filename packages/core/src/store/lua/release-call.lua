@@ -9,4 +9,6 @@ if not is_owned(call) then
   return finish("stale")
 end
 lose_call(call, input.crashed, input.delayMs)
+-- The caller may exit before it has added the job.
+due_by(now)
 return finish("released")

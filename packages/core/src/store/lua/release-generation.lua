@@ -8,4 +8,6 @@ if not is_owned(open_root(input.id)) then
   return finish("stale")
 end
 lose_generation(input.crashed)
+-- The caller may exit before it has added the job.
+due_by(now)
 return finish("released")
