@@ -4,8 +4,10 @@ import type { Listing, StoredCatalog } from "../store/index.ts";
 /** Lower wins a name: modules replace built-ins, and what a program or server names itself shadows nothing. */
 const PRECEDENCE: Record<SourceKind, number> = { module: 0, builtin: 1, http: 2, extension: 3, mcp: 4 };
 
+type Rank = Pick<ToolDefinition, "kind" | "order" | "pool">;
+
 /** Whether `tool` takes a name from `rival`. A later module replaces an earlier one; otherwise the first keeps it. */
-export function outranks(tool: ToolDefinition, rival: ToolDefinition): boolean {
+export function outranks(tool: Rank, rival: Rank): boolean {
   if (tool.kind !== rival.kind) return PRECEDENCE[tool.kind] < PRECEDENCE[rival.kind];
   if (tool.order === rival.order) return tool.pool < rival.pool;
   return tool.kind === "module" ? tool.order > rival.order : tool.order < rival.order;
@@ -33,7 +35,7 @@ export class CatalogSnapshot {
     const tools = new Map<string, ToolDefinition>();
     for (const tool of this.pools.flatMap((pool) => this.toolsOfPool(pool))) {
       const rival = tools.get(tool.name);
-      const [winner, loser] = !rival || outranks(tool, rival) ? [tool, rival] : [rival, tool];
+      const [winner, loser] = !rival || this.#prefers(tool, rival) ? [tool, rival] : [rival, tool];
       tools.set(tool.name, winner);
       if (loser) this.clashes.push({ winner, loser });
     }
@@ -69,5 +71,12 @@ export class CatalogSnapshot {
       }
     }
     return [...sources].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, source]) => source);
+  }
+
+  /** One source in two pools has moved. The list that it left behind, which stays at zero workers, must not keep its calls. */
+  #prefers(tool: ToolDefinition, rival: ToolDefinition): boolean {
+    if (tool.kind !== rival.kind || tool.source !== rival.source) return outranks(tool, rival);
+    const listings = this.#listings.filter(({ pool }) => pool === tool.pool || pool === rival.pool);
+    return (listings.find(({ live }) => live) ?? listings[0])?.pool === tool.pool;
   }
 }

@@ -42,6 +42,7 @@ export interface StoredCatalog {
 export class CatalogStore {
   readonly #connection: Connection;
   readonly #identity: Identity;
+  #since: number | undefined;
 
   constructor(connection: Connection, identity: Identity) {
     this.#connection = connection;
@@ -51,7 +52,8 @@ export class CatalogStore {
   async publish(pool: string, list: PoolList): Promise<void> {
     const json = JSON.stringify({ format: FORMAT, ...list });
     const digest = createHash("sha256").update(json).digest("base64url");
-    await this.#connection.run(PUBLISH_LIST, [JSON.stringify({ ...this.#identity, pool, digest }), json]);
+    const input = JSON.stringify({ ...this.#identity, pool, digest, since: this.#since });
+    this.#since = await this.#connection.run<number>(PUBLISH_LIST, [input, json]);
   }
 
   /** Gives nothing if the catalog is still at `knownVersion`. */

@@ -12,6 +12,7 @@ elseif not input.demanded and root.remembered and root.remembered[call.name] the
   return finish("remembered")
 end
 
+release_permit(call)
 call.owner, call.cleared = nil, true
 call.approval = { requestedAt = now, demanded = input.demanded }
 call.deadline = math.min(now + input.timeoutMs, call.outerDeadline)

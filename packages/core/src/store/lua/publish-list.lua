@@ -1,11 +1,12 @@
 -- Puts a worker's list for one pool in the catalog.
 --
--- input:  process, leaseMs, pool, digest
+-- input:  process, leaseMs, pool, digest, since? (an earlier reply, so that a worker that rejoins is no newer for it)
 -- values: the list
+-- reply:  when the worker first published
 
-local field = input.pool .. "/" .. input.process
-local earlier = redis.call("HGET", LISTINGS, field)
+local since = input.since or now
 renew_lease()
 redis.call("HSET", LISTS, input.digest, ARGV[2])
-redis.call("HSET", LISTINGS, field, cjson.encode({ digest = input.digest, since = earlier and cjson.decode(earlier).since or now }))
+redis.call("HSET", LISTINGS, input.pool .. "/" .. input.process, cjson.encode({ digest = input.digest, since = since }))
 catalog_changed()
+return since

@@ -1,11 +1,16 @@
 -- Records how an attempt ended. If the call was cancelled or timed out first, only the time of the return is kept.
 --
--- input:   id, owner, status, code?, retryAfterMs? (the failure is transient, and the tool has retries left)
+-- input:   id, owner, status, code?, retryAfterMs? (the failure is transient, and the tool has retries left),
+--          permit? { name, limits } (what the attempt started under)
 -- values:  the outcome
 -- answers: settled, retried, late (with the call), stale
 -- events:  call.finished
 
 local call = open_call(input.id)
+if not call and input.permit then
+  -- Its generation was erased while the tool ran.
+  release_permit({ id = input.id, name = input.permit.name, limits = input.permit.limits })
+end
 if not call or call.owner ~= input.owner then
   return finish("stale")
 elseif not is_open(call) then

@@ -27,7 +27,6 @@ local start_at = call.limits and permitted_at(call) or now
 if start_at > now then
   call.owner, call.parked = nil, true
   touch(call)
-  join_line(call)
   due_by(math.min(start_at, call.deadline))
   return finish("parked")
 end

@@ -124,6 +124,10 @@ end
 function end_call(call, status, code, outcome)
   stop_children(call)
   local was = call.status
+  if was == "queued" and stored[call] and not call.owner and not call.parked then
+    -- In a pool with no workers, nobody would ever take its job.
+    add_effect("voidJobs", { id = call.id, epoch = call.epoch, pool = call.pool, chain = call.chain })
+  end
   call.code, call.finishedAt, call.parked = code, now, nil
   set_call_status(call, status)
   if outcome then
@@ -144,8 +148,8 @@ function end_call(call, status, code, outcome)
   if call.owner and process_of(call.owner) ~= call.waiter then
     notify(process_of(call.owner), call_notice(call.id, call))
   end
-  if was == "awaiting_approval" then
-    notify(call.worker, call_notice("unapproved", call))
+  if call.cleared and was ~= "running" and not outcome and not call.owner then
+    notify(call.worker, call_notice("unowned", call))
   end
   add_effect("ended", { tenant = root.tenant, rootId = root.id, call = call })
   if call.id == root.id then

@@ -1,7 +1,13 @@
--- A tool's fleet-wide `concurrency` and `rate_limit`. Calls wait in one line, oldest first, and keep their place in it
--- until they start, so a newcomer cannot take what a woken call is on its way to.
+-- A tool's fleet-wide `concurrency` and `rate_limit`. Calls wait in one line, and keep their place in it until they
+-- start, so a newcomer cannot take what a woken call is on its way to.
 
--- Sorted sets: the calls that hold a permit, by its expiry; the recent starts, by time; the line, by creation.
+-- More than any two waiting calls' creation times can differ by.
+local DEPTH_LEAD_MS = 1e10
+
+-- Only the calls that fit in this many windows of a rate limit keep a time. Those behind them are woken as the line moves.
+local TIMED_WINDOWS = 2
+
+-- Sorted sets: the calls that hold a permit, by its expiry; the recent starts, by time; the line.
 local function permit_keys(call)
   return prefix .. "permits:" .. call.name, prefix .. "starts:" .. call.name, prefix .. "line:" .. call.name
 end
@@ -11,17 +17,22 @@ local function keep_until(key, time)
   redis.call("PEXPIREAT", key, time, "GT")
 end
 
--- How many calls are before this one. A call whose record has expired would block the line for good, so it is dropped.
-local function place_in_line(call, line)
-  while true do
-    local head = redis.call("ZRANGE", line, 0, 0)[1]
-    if not head then
-      return 0
-    elseif redis.call("EXISTS", root_key(head)) == 1 then
-      return redis.call("ZRANK", line, call.id) or redis.call("ZCARD", line)
-    end
+local function score_at(key, place)
+  return tonumber(redis.call("ZRANGE", key, place, place, "WITHSCORES")[2])
+end
+
+-- Puts the call in the line unless it is there, and answers with how many are before it. Deeper calls go first, since
+-- their parents may hold the slots that shallower ones need. Otherwise the oldest does.
+local function join_line(call, line)
+  redis.call("ZADD", line, "NX", call.createdAt - #call.chain * DEPTH_LEAD_MS, call.id)
+  keep_until(line, call.deadline + input.leaseMs)
+  -- A call whose record has expired would block the line for good.
+  local head = redis.call("ZRANGE", line, 0, 0)[1]
+  while head ~= call.id and redis.call("EXISTS", root_key(head)) == 0 do
     redis.call("ZREM", line, head)
+    head = redis.call("ZRANGE", line, 0, 0)[1]
   end
+  return redis.call("ZRANK", line, call.id)
 end
 
 local function free_permits(call, permits)
@@ -29,41 +40,53 @@ local function free_permits(call, permits)
   return call.limits.concurrency - redis.call("ZCARD", permits)
 end
 
--- When the call may start: now, a later time, or never, until a permit is released.
-local function permitted_at(call)
-  local permits, starts, line = permit_keys(call)
-  local place = place_in_line(call, line)
-  if call.limits.concurrency and place >= free_permits(call, permits) then
-    return math.huge
-  end
-  local rate = call.limits.rateLimit
-  if not rate then
-    return now
-  end
-  redis.call("ZREMRANGEBYSCORE", starts, "-inf", now - rate.perMs)
-  local started = redis.call("ZCARD", starts)
-  -- The place in the window of the start that must leave it before this call may enter.
-  local blocker = started + place - rate.max
-  if blocker < 0 then
-    return now
-  elseif blocker >= started then
-    return now + rate.perMs
-  end
-  return tonumber(redis.call("ZRANGE", starts, blocker, blocker, "WITHSCORES")[2]) + rate.perMs
+local function concurrency_allows_at(call, permits, place)
+  local blocker = place - free_permits(call, permits)
+  return blocker < 0 and now or score_at(permits, blocker) or math.huge
 end
 
-local function join_line(call)
-  local _, _, line = permit_keys(call)
-  redis.call("ZADD", line, "NX", call.createdAt, call.id)
-  keep_until(line, call.deadline + 1000)
+local function rate_allows_at(rate, starts, place)
+  if place >= rate.max then
+    return place < rate.max * TIMED_WINDOWS and now + rate.perMs or math.huge
+  end
+  redis.call("ZREMRANGEBYSCORE", starts, "-inf", now - rate.perMs)
+  -- The place in the window of the start that must leave it before this call may enter.
+  local blocker = redis.call("ZCARD", starts) + place - rate.max
+  return blocker < 0 and now or score_at(starts, blocker) + rate.perMs
+end
+
+-- Lines the call up, and answers `now` if it may start. Otherwise with when to ask again, unless it is woken before.
+local function permitted_at(call)
+  local permits, starts, line = permit_keys(call)
+  local place = join_line(call, line)
+  return math.max(
+    call.limits.concurrency and concurrency_allows_at(call, permits, place) or now,
+    call.limits.rateLimit and rate_allows_at(call.limits.rateLimit, starts, place) or now
+  )
+end
+
+local function wake_at(line, place)
+  local id = place >= 0 and redis.call("ZRANGE", line, place, place)[1]
+  if id then
+    add_effect("wake", id)
+  end
+end
+
+local function leave_line(call, line)
+  local left = redis.call("ZREM", line, call.id) == 1
+  if left and call.limits.rateLimit then
+    wake_at(line, call.limits.rateLimit.max * TIMED_WINDOWS - 1)
+  end
+  return left
 end
 
 local function take_permit(call)
   local permits, starts, line = permit_keys(call)
-  redis.call("ZREM", line, call.id)
+  leave_line(call, line)
   if call.limits.concurrency then
-    redis.call("ZADD", permits, call.deadline, call.id)
-    keep_until(permits, call.deadline)
+    -- It outlasts the deadline, so that a time-out finds it there, and its release wakes the next call.
+    redis.call("ZADD", permits, call.deadline + input.leaseMs, call.id)
+    keep_until(permits, call.deadline + input.leaseMs)
   end
   if call.limits.rateLimit then
     redis.call("ZADD", starts, now, call.id .. "/" .. call.attempts)
@@ -77,19 +100,15 @@ local function release_permit(call)
     return
   end
   local permits, _, line = permit_keys(call)
-  if redis.call("ZREM", permits, call.id) + redis.call("ZREM", line, call.id) == 0 or not call.limits.concurrency then
-    return
-  end
-  local free = free_permits(call, permits)
-  local next_call = free > 0 and redis.call("ZRANGE", line, free - 1, free - 1)[1]
-  if next_call then
-    add_effect("wake", next_call)
+  local held = redis.call("ZREM", permits, call.id) == 1
+  if (leave_line(call, line) or held) and call.limits.concurrency then
+    wake_at(line, free_permits(call, permits) - 1)
   end
 end
 
 -- A tool that was told to stop still runs, so it keeps its permit until it returns, but for one lease at most.
 local function shorten_permit(call)
   if call.limits and call.limits.concurrency then
-    redis.call("ZADD", (permit_keys(call)), "XX", now + input.leaseMs, call.id)
+    redis.call("ZADD", (permit_keys(call)), "XX", "LT", now + input.leaseMs, call.id)
   end
 end

@@ -10,7 +10,7 @@ local root_changed = false
 local fields = {}
 local events = {}
 local notices = {} -- by process
-local effects = { now = now } -- what the caller must do or report: `jobs`, `wake` and `ended`
+local effects = { now = now } -- what the caller must do or report: `jobs`, `voidJobs`, `wake` and `ended`
 
 local function is_open(record)
   return record.finishedAt == nil
