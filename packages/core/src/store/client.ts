@@ -95,7 +95,10 @@ function parseAddress(config: RedisConfig): Address {
   }
 }
 
-function tlsOptions({ url = "", tls, sentinels }: RedisConfig, host: string | undefined): ConnectionOptions | undefined {
+function tlsOptions(
+  { url = "", tls, sentinels }: RedisConfig,
+  host: string | undefined,
+): ConnectionOptions | undefined {
   if (host === undefined || (!tls && !url.startsWith("rediss:"))) return undefined;
   try {
     const [ca, cert, key] = [tls?.ca_file, tls?.cert_file, tls?.key_file].map((file) => file && readFileSync(file));
