@@ -64,8 +64,10 @@ export function generationRoutes(app: App, services: Services): void {
     "/v1/generations/:id/cancel",
     { schema: { summary: "Cancel a generation and its calls", tags, params } },
     async ({ params: { id }, principal }) => {
-      await requireVisible(id, principal);
+      const tenant = await requireVisible(id, principal);
       await connection.bounded(() => cancel(member, id));
+      if (tenant !== principal.tenant)
+        audit(member.log, principal, "generation.cancelled", { tenant, generation_id: id });
       return read(id, principal);
     },
   );

@@ -8,6 +8,11 @@ import { fits, truncate } from "./truncate.ts";
 
 export type { ResultOptions };
 
+interface Answer {
+  parts: AnswerPart[];
+  json: string | undefined;
+}
+
 /**
  * Whatever a tool answered, as a bounded result whose media are artifacts. Throws a `ToolFailure` where the answer is
  * at fault, and a `ToolyardError` where the storage is.
@@ -15,7 +20,7 @@ export type { ResultOptions };
 export async function toResult(answer: unknown, options: ResultOptions): Promise<CallResult> {
   const { maxResultBytes, limits } = options;
   const reply = answer instanceof ToolReply ? answer : new ToolReply({ content: answer });
-  const { parts, json } = read(reply);
+  const { parts, json } = reply.isError ? redacted(read(reply), options) : read(reply);
   const stored = parts.every((part) => part.type === "text") ? parts : await storeMedia(parts, options);
   const truncated = !fits(stored, maxResultBytes);
   const content: ResultPart[] = truncated ? await truncate(stored, options) : stored;
@@ -25,8 +30,16 @@ export async function toResult(answer: unknown, options: ResultOptions): Promise
   return data === undefined ? result : { ...result, data };
 }
 
+/** Data that holds a secret is dropped, since a replacement could break its JSON. */
+function redacted({ parts, json }: Answer, { redactError = String }: ResultOptions): Answer {
+  return {
+    parts: parts.map((part) => (part.type === "text" ? { ...part, text: redactError(part.text) } : part)),
+    json: json !== undefined && redactError(json) === json ? json : undefined,
+  };
+}
+
 /** Reading an answer runs the tool's own getters and `toJSON`, so whatever is thrown here is the tool's fault. */
-function read({ content, data }: ToolReply): { parts: AnswerPart[]; json: string | undefined } {
+function read({ content, data }: ToolReply): Answer {
   try {
     const parts = partsOf(content);
     const beside = data === undefined ? undefined : jsonText(data);

@@ -10,6 +10,8 @@ export interface ResultOptions {
   arguments: JsonObject;
   maxResultBytes: number;
   limits: Limits;
+  /** Hides secrets in an answer that the tool marks as an error. */
+  redactError?(text: string): string;
   /** The deadline of the call's generation, in epoch milliseconds: its artifacts are kept at least that long. */
   neededUntil?: number;
 }

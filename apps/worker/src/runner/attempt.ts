@@ -1,5 +1,6 @@
 import type { Artifacts } from "@toolyard/core/artifacts";
 import {
+  backoffMs,
   type CallResult,
   errorText,
   type JsonObject,
@@ -10,17 +11,17 @@ import {
   type TraceContext,
 } from "@toolyard/core/domain";
 import type { ClaimedCall, Member } from "@toolyard/core/lifecycle";
-import { findEgressError } from "@toolyard/core/net";
+import { findEgressError, isTransientNetworkError } from "@toolyard/core/net";
 import { type Logger, traceIdOf } from "@toolyard/core/telemetry";
 import type { RegisteredTool } from "../registry.ts";
 import { toResult } from "../results/index.ts";
 import { type RunningCall, ToolFailure } from "../sources/source.ts";
 import { callAsChild } from "./call-tool.ts";
 import { ProgressReporter } from "./progress.ts";
+import { redact } from "./redact.ts";
 
 const MAX_MESSAGE_LENGTH = 8192;
-const FIRST_RETRY_MS = 200;
-const MAX_RETRY_MS = 10_000;
+const RETRY_BACKOFF = { firstMs: 200, maxMs: 10_000 };
 
 export interface AttemptOptions {
   member: Member;
@@ -34,6 +35,8 @@ export interface Attempt {
   outcome: Outcome;
   /** The failure is transient and the tool has retries left. */
   retryAfterMs?: number;
+  /** The attempt was cut short and the call may be replayed, so it is given up in place of being settled. */
+  lost?: boolean;
 }
 
 /** Enters the tool, and turns whatever it does into an outcome. Never throws. */
@@ -75,7 +78,7 @@ function runningCall(call: ClaimedCall, { member, trace }: AttemptOptions, progr
       log ??= callLog(member, call);
       return log;
     },
-    progress: (text) => progress.report(text),
+    progress: (text) => progress.report(redact(String(text), call.context)),
     callTool: (nested) => callAsChild(member, { id: state.id, attempt, trace }, nested),
     callToken: () => call.token,
     traceHeaders: () => ({ ...trace }),
@@ -93,6 +96,7 @@ async function outcomeOf(answer: unknown, call: ClaimedCall, options: AttemptOpt
       arguments: options.arguments,
       maxResultBytes: tool.definition.maxResultBytes,
       limits: member.limits,
+      redactError: (text) => redact(text, call.context),
       neededUntil: call.root.kind === "generation" ? call.root.deadline : undefined,
     });
     return result.is_error ? errorOutcome(result) : { result };
@@ -121,17 +125,16 @@ function failedAttempt(thrown: unknown, call: ClaimedCall, { definition }: Regis
   if (egress) return { outcome: { error: { code: "egress", message: describe(egress, call) } } };
   const code = thrown instanceof ToolFailure ? thrown.code : "tool_error";
   const outcome: Outcome = { error: { code, message: describe(thrown, call) } };
-  const { retryable, retryAfterMs } = Object(thrown) as { retryable?: unknown; retryAfterMs?: unknown };
+  if (code === "interrupted") return { outcome, lost: definition.replay === "safe" };
+  const said: { retryable?: unknown; retryAfterMs?: unknown } = Object(thrown);
+  const { retryable = isTransientNetworkError(thrown), retryAfterMs } = said;
   const retried = call.state.retried ?? 0;
   if (retryable !== true || retried >= definition.retries) return { outcome };
-  const backOffMs = Math.min(FIRST_RETRY_MS * 2 ** retried, MAX_RETRY_MS) * (0.5 + Math.random() / 2);
-  return {
-    outcome,
-    retryAfterMs: Math.ceil(Number.isFinite(retryAfterMs) ? Math.max(Number(retryAfterMs), 0) : backOffMs),
-  };
+  const waitMs = Number.isFinite(retryAfterMs) ? Number(retryAfterMs) : backoffMs(retried, RETRY_BACKOFF);
+  return { outcome, retryAfterMs: Math.ceil(Math.max(waitMs, 0)) };
 }
 
-/** Errors tend to quote the request that failed, and the context's values must not reach a record or the model. */
+/** What was thrown, as text that is fit for a record and the model. */
 export function describe(thrown: unknown, { context }: ClaimedCall): string {
   let message: string;
   try {
@@ -139,8 +142,5 @@ export function describe(thrown: unknown, { context }: ClaimedCall): string {
   } catch {
     message = "The tool threw a value that has no text.";
   }
-  for (const [name, value] of Object.entries(context)) {
-    if (value.length >= 8) message = message.replaceAll(value, `[context.${name}]`);
-  }
-  return message.slice(0, MAX_MESSAGE_LENGTH).toWellFormed();
+  return redact(message, context).slice(0, MAX_MESSAGE_LENGTH).toWellFormed();
 }

@@ -6,6 +6,7 @@ import type { Guard, GuardedCall, GuardVerdict } from "../sources/source.ts";
 import type { Validator } from "../validation/index.ts";
 import { describe } from "./attempt.ts";
 import type { CallEvents } from "./call-events.ts";
+import { redact } from "./redact.ts";
 
 const GUARD_MS = 5000;
 const MAX_REASON_LENGTH = 4096;
@@ -58,7 +59,7 @@ async function check(call: ClaimedCall, { tool, guards, events, limits }: GateOp
     const seen = structuredClone({ ...events.observed(args), context: call.context });
     const verdict = await ask(guard, seen, call);
     if (verdict?.block !== undefined) {
-      const reason = verdict.block.slice(0, MAX_REASON_LENGTH);
+      const reason = redact(verdict.block, call.context).slice(0, MAX_REASON_LENGTH);
       events.blocked(args, reason);
       return { error: { code: "guard", message: `A guard blocked the call: ${reason}` } };
     }

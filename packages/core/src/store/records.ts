@@ -79,12 +79,12 @@ export class Records {
   }
 
   async listGenerations(query: ListQuery): Promise<Page<GenerationSummary>> {
-    const cursor = query.after === undefined ? undefined : await this.rootState(query.after);
+    const cursor = await this.#cursorRoot(query);
     return this.#list("generation", query, cursor, (id) => this.#summary(id));
   }
 
   async listCalls(query: ListQuery): Promise<Page<CallRecord>> {
-    const cursor = query.after === undefined ? undefined : await this.callState(query.after);
+    const cursor = query.after && (await this.#cursorRoot(query)) ? await this.callState(query.after) : undefined;
     return this.#list("call", query, cursor?.call, (id) => this.call(id));
   }
 
@@ -111,6 +111,12 @@ export class Records {
       record && record.status === (filter.status ?? record.status) ? [record] : [],
     );
     return { data, has_more: ids.length > limit };
+  }
+
+  /** Another tenant's record is no cursor, or the answer would tell that it exists. */
+  async #cursorRoot({ after, tenant }: ListQuery): Promise<RootState | undefined> {
+    const root = after === undefined ? undefined : await this.rootState(after);
+    return root?.tenant === (tenant ?? root?.tenant) ? root : undefined;
   }
 
   /** Leaves the request, calls and results unread. */
