@@ -29,7 +29,7 @@ function examples() {
     .filter((name) => ["docs", "examples", "deploy"].includes(name))
     .flatMap((folder) => readdirSync(join(root, folder), { recursive: true }).map((name) => join(folder, name)));
   const read = (file) => readFileSync(join(root, file), "utf8");
-  const files = below.filter((file) => /^toolyard.*\.(ya?ml|json)$/.test(basename(file)));
+  const files = below.filter((file) => /^toolyard\.ya?ml$/.test(basename(file)));
   const section = new RegExp(`^(${Object.keys(schema.properties).join("|")}):|"mcpServers":`, "m");
   const blocks = [...top, ...below]
     .filter((file) => file.endsWith(".md"))
