@@ -24,8 +24,8 @@ export class ApiError extends Error {
   }
 }
 
-/** How often a request has been refused for its key. */
-export const refusals = new Observable(0);
+/** Whether the API has asked for a key, or for another. It can at any time, since its config can change. */
+export const needsKey = new Observable(false);
 
 let skewMs = 0;
 
@@ -54,7 +54,7 @@ export async function send(path: string, { method, body, signal, key }: RequestO
   const skew = Date.parse(response.headers.get("date") ?? "") + 500 - Date.now();
   if (Math.abs(skew - skewMs) > MIN_SKEW_MS) skewMs = Math.abs(skew) > MIN_SKEW_MS ? skew : 0;
   if (response.ok) return response;
-  if (response.status === 401 && key === undefined) refusals.set(refusals.value + 1);
+  if (response.status === 401 && key === undefined) needsKey.set(true);
   const failure = await response.json().catch(() => undefined);
   throw new ApiError(response.status, failure?.error?.message ?? `The API answered with status ${response.status}.`);
 }

@@ -1,18 +1,16 @@
 import type { VNode } from "preact";
-import { useEffect } from "preact/hooks";
-import { refusals } from "./api.ts";
+import { needsKey } from "./api.ts";
 import { Empty } from "./components/layout.tsx";
 import { storedKey } from "./key.ts";
-import { refresh, useLive } from "./live.ts";
+import { useLive } from "./live.ts";
+import { useObserved } from "./observable.ts";
 import { SignIn } from "./pages/sign-in.tsx";
 import { type Session, SessionContext } from "./session.ts";
 import { Shell } from "./shell.tsx";
 
 export function App(): VNode | null {
   const { data: session, error } = useLive<Session>("v1/me", { isFinal: () => true });
-  // A key can be taken out of the config while the page is open.
-  useEffect(() => (session ? refusals.subscribe(refresh) : undefined), [session]);
-
+  if (useObserved(needsKey)) return <SignIn stale={storedKey.get() !== null} />;
   if (session) {
     return (
       <SessionContext.Provider value={session}>
@@ -20,7 +18,6 @@ export function App(): VNode | null {
       </SessionContext.Provider>
     );
   }
-  if (error?.status === 401) return <SignIn stale={storedKey.get() !== null} />;
   if (!error) return null;
   return (
     <main class="gate">

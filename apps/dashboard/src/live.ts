@@ -4,6 +4,8 @@ import { Observable } from "./observable.ts";
 
 const POLL_MS = 2000;
 const STEADY_MS = 3000;
+/** Statuses that asking again will not change. */
+const HOPELESS = [400, 401, 404];
 
 /** Why the page is not live, while it is not. */
 export const outage = new Observable<string | undefined>(undefined);
@@ -47,7 +49,7 @@ export function useLive<T>(path: string | undefined, { everyMs = POLL_MS, isFina
       if (signal.aborted) return;
       outage.set(error?.isOutage ? error.message : undefined);
       setState((last) => ({ path, error, data: error?.isOutage && last.path === path ? last.data : data }));
-      const settled = error ? error.status === 404 : data !== undefined && isFinal?.(data);
+      const settled = error ? HOPELESS.includes(error.status) : data !== undefined && isFinal?.(data);
       if (!settled && !document.hidden) timer = window.setTimeout(read, error ? POLL_MS : everyMs);
     }
     void read();

@@ -6,7 +6,7 @@ import { Icon } from "./components/icon.tsx";
 import { Banner, Brand, Empty, Toast } from "./components/layout.tsx";
 import { words } from "./format.ts";
 import { storedKey } from "./key.ts";
-import { outage, refresh, useLive } from "./live.ts";
+import { outage, useLive } from "./live.ts";
 import { useObserved } from "./observable.ts";
 import { go, href, type Route, route } from "./route.ts";
 import { SECTIONS, type Section } from "./sections.ts";
@@ -103,8 +103,7 @@ function Account({ live }: { live: boolean }): VNode {
   const other = useObserved(theme) === "dark" ? "light" : "dark";
   const signOut = (): void => {
     storedKey.clear();
-    go("#/");
-    refresh();
+    location.replace("dashboard");
   };
   return (
     <div class="account">

@@ -24,7 +24,7 @@ export function DecisionForm({ call }: { call: CallRecord }): VNode {
       <input
         type="text"
         aria-label="Reason"
-        placeholder="Reason (optional; the model reads a denial's)"
+        placeholder="Reason (optional)"
         maxLength={2000}
         value={reason}
         onInput={({ currentTarget }) => setReason(currentTarget.value)}

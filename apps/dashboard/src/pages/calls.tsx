@@ -48,6 +48,7 @@ export function Calls({ query }: Route): VNode {
         { title: "Status", cell: ({ status }) => <Status of={status} /> },
         isAdmin && {
           title: "Tenant",
+          class: "extra",
           cell: ({ tenant }) => <a href={href("calls", { status: query.status, tenant })}>{tenant}</a>,
         },
         { title: "Pool", class: "extra", cell: ({ pool }) => pool ?? "–" },

@@ -2,7 +2,7 @@ import type { GenerationStatus, GenerationSummary } from "@toolyard/core/domain"
 import type { VNode } from "preact";
 import { Ago, elapsed, Status } from "../components/marks.tsx";
 import { RecordList } from "../components/record-list.tsx";
-import { count } from "../format.ts";
+import { count, plural } from "../format.ts";
 import { href, type Route } from "../route.ts";
 import { useSession } from "../session.ts";
 
@@ -41,14 +41,20 @@ export function Generations({ query }: Route): VNode {
         { title: "Status", cell: ({ status }) => <Status of={status} /> },
         isAdmin && {
           title: "Tenant",
+          class: "extra",
           cell: ({ tenant }) => <a href={href("generations", { status: query.status, tenant })}>{tenant}</a>,
         },
+        { title: "User", class: "extra short", cell: ({ user }) => user ?? "–" },
         { title: "Model", class: "extra short", cell: ({ model }) => model },
-        { title: "Activity", class: "wide extra muted", cell: ({ activity, error }) => error?.message ?? activity },
+        { title: "Activity", class: "wide extra muted", cell: describeProgress },
         { title: "Tokens", class: "number extra", cell: ({ usage }) => count(usage.total_tokens) },
         { title: "Took", class: "number", cell: elapsed },
         { title: "Created", class: "number muted", cell: ({ created_at }) => <Ago at={created_at} /> },
       ]}
     />
   );
+}
+
+function describeProgress({ error, activity, requests }: GenerationSummary): string {
+  return error?.message ?? (activity || plural(requests.length, "model request"));
 }

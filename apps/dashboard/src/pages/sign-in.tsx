@@ -3,7 +3,6 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { type ApiError, request } from "../api.ts";
 import { Brand } from "../components/layout.tsx";
 import { storedKey } from "../key.ts";
-import { refresh } from "../live.ts";
 
 const UNKNOWN = "That key is not known.";
 
@@ -21,7 +20,7 @@ export function SignIn({ stale }: { stale: boolean }): VNode {
     try {
       await request("v1/me", { key });
       storedKey.set(key);
-      refresh();
+      location.reload();
     } catch (error) {
       const { status, message } = error as ApiError;
       setProblem(status === 401 ? UNKNOWN : message);

@@ -124,7 +124,10 @@ function ToolName({ tool }: { tool: Tool }): VNode {
     <>
       <span class="name">{tool.name}</span> {tool.approval === "required" && <span class="tag">needs approval</span>}{" "}
       {tool.paused && <span class="tag warn">paused</span>}
-      <div class="clipped muted">{tool.description}</div>
+      <div class="clipped muted">
+        {tool.label !== tool.name && `${tool.label} · `}
+        {tool.description}
+      </div>
     </>
   );
 }
@@ -152,7 +155,7 @@ function Sources({ sources, tools }: { sources: Source[]; tools: Tool[] }): VNod
         rows={sources}
         keyOf={({ kind, name }) => kind + name}
         columns={[
-          { title: "Source", class: "name wide", cell: ({ name }) => <span title={name}>{name}</span> },
+          { title: "Source", class: "name short", cell: ({ name }) => <span title={name}>{name}</span> },
           { title: "Health", cell: ({ status }) => <Status of={status} /> },
           { title: "Kind", class: "extra", cell: ({ kind }) => kind },
           { title: "Pool", class: "extra", cell: ({ pool }) => pool },

@@ -58,6 +58,39 @@ test("only viewers and admins may read it", async () => {
   expect([await status(), await status("shop-key"), await status("admin-key")]).toEqual([401, 403, 200]);
 });
 
+test("any key may ask who it is", async () => {
+  const me = async (key?: string) => (await fleet.request("GET", "/v1/me", { key })).body;
+  expect(await me("viewer-key")).toEqual({ tenant: "wall", role: "viewer", keyless: false });
+  expect(await me("shop-key")).toMatchObject({ tenant: "shop", role: "tenant" });
+  expect((await me()).error.code).toBe("invalid_api_key");
+});
+
+test("the dashboard's files are open, and are not sent twice", async () => {
+  const { status, headers } = await fleet.request("GET", "/dashboard/dashboard.js");
+  expect([status, headers.get("content-encoding")]).toEqual([200, "gzip"]);
+  const again = await fleet.request("GET", "/dashboard/dashboard.js", {
+    headers: { "if-none-match": headers.get("etag") },
+  });
+  expect(again.status).toBe(304);
+});
+
+test("bull-board's data is an admin's, and it changes nothing", async () => {
+  const ask = (method: string, path: string, key?: string) =>
+    fleet.request(method, `/dashboard/bull-board${path}`, { key });
+  const refusals = await Promise.all(
+    [undefined, "viewer-key", "shop-key"].map((key) => ask("GET", "/api/queues", key)),
+  );
+  expect(refusals.map(({ status }) => status)).toEqual([401, 403, 403]);
+  for (const path of ["/%61pi/queues", "//api/queues", "/api%2Fqueues"]) {
+    expect(String((await ask("GET", path)).bytes)).not.toContain("calls.batch");
+  }
+  expect((await ask("PUT", "/api/queues/calls.batch.1/pause", "admin-key")).status).toBe(404);
+  const { queues } = (await ask("GET", "/api/queues", "admin-key")).body;
+  expect(queues).toContainEqual(
+    expect.objectContaining({ name: "calls.batch.1", readOnlyMode: true, isPaused: false }),
+  );
+});
+
 test("ended work is counted once, by pool and by tool, and a stopping worker flushes its share", async () => {
   await Promise.all(["fine", "fine", "broken"].map((name) => fleet.call(name, {}, as)));
   await stopBatchWorker();

@@ -1,0 +1,63 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { duration } from "../../apps/dashboard/src/format.ts";
+import { healthOf } from "../../apps/dashboard/src/health.ts";
+import { timelineOf } from "../../apps/dashboard/src/timeline.ts";
+
+const at = (ms?: number) => (ms === undefined ? null : new Date(ms).toISOString());
+const request = (from: number, to: number) => ({ model: "m", started_at: at(from), finished_at: at(to) });
+const call = (id: string, [created, started, finished]: (number | undefined)[], more = {}) => ({
+  ...{ id, name: id, parent_id: null, approval: null, attempts: 1, status: "completed" },
+  ...{ created_at: at(created), started_at: at(started), finished_at: at(finished), ...more },
+});
+const generation = (finished: number | undefined, more: object) => ({
+  ...{ model: "m", status: finished === undefined ? "running" : "completed", requests: [], calls: [] },
+  ...{ created_at: at(0), started_at: at(0), finished_at: at(finished), ...more },
+});
+
+test("time is charged to the call that the round waited for, and within it to its children", () => {
+  const approval = { requested_at: at(110), at: at(500), decision: "allow" };
+  const calls = [
+    call("quick", [100, 100, 400]),
+    call("slow", [100, 520, 900], { approval }),
+    call("child", [600, 800, 850], { parent_id: "slow" }),
+  ];
+  const { rows, totals } = timelineOf(generation(1000, { calls, requests: [request(0, 100), request(905, 1000)] }), 0);
+  expect(rows.map(({ label, depth }) => `${label}:${depth}`)).toEqual(["m:0", "quick:0", "slow:0", "child:1", "m:0"]);
+  expect(totals).toEqual({ model: 195, queue: 230, approval: 390, run: 180, other: 5 });
+});
+
+test("what is under way runs up to now", () => {
+  const totals = (more: object) => timelineOf(generation(undefined, more), 700).totals;
+  expect(totals({ started_at: null })).toEqual({ queue: 700 });
+  expect(totals({})).toEqual({ model: 700 });
+  expect(totals({ calls: [call("waits", [0])] })).toEqual({ queue: 700 });
+  expect(totals({ calls: [call("again", [0, 300], { attempts: 2 })] })).toEqual({ retry: 300, run: 400 });
+});
+
+test("the phases add up to the whole, however calls overlap", () => {
+  const times = fc.array(fc.nat(1200), { minLength: 3, maxLength: 3 }).map((list) => list.sort((a, b) => a - b));
+  const property = fc.property(fc.array(fc.tuple(times, fc.nat(12))), (drawn) => {
+    const calls = drawn.map(([span, parent], index) => call(`c${index}`, span, { parent_id: `c${parent}` }));
+    const { totals, rows } = timelineOf(generation(1000, { calls }), 0);
+    expect(Object.values(totals).reduce((sum, ms) => sum + ms)).toBe(1000);
+    expect(rows).toHaveLength(calls.length);
+  });
+  fc.assert(property, { seed: 7 });
+});
+
+test.each([
+  ["idle", {}],
+  ["healthy", { waiting: 9, oldest_wait_ms: 4999 }],
+  ["behind", { waiting: 9, oldest_wait_ms: 5000, throttled: 4 }],
+  ["throttled", { waiting: 9, oldest_wait_ms: 5000, throttled: 5 }],
+  ["no_workers", { waiting: 1, workers: [{ draining: true }] }],
+  ["scaled_to_zero", { workers: [] }],
+])("a pool is %s", (health, queue) => {
+  expect(healthOf({ waiting: 0, running: 0, oldest_wait_ms: 0, throttled: 0, workers: [{}], ...queue })).toBe(health);
+});
+
+test("durations round into the next unit", () => {
+  const shown = [-3, 999.6, 1234, 59_990, 61_000, 3_599_900, 90_000_000].map(duration);
+  expect(shown).toEqual(["0 ms", "1 s", "1.23 s", "1 min", "1 min 1 s", "1 h", "1 d 1 h"]);
+});
