@@ -166,8 +166,9 @@ describe("sizes", () => {
     expect((await fleet.call("text", { length: 40_000 })).result.truncated).toBe(false);
     const cut = await fleet.call("text", { length: 40_002 });
     expect(cut.result.truncated).toBe(true);
-    expect(Buffer.byteLength(cut.result.content.map((part) => part.text).join(""))).toBeLessThanOrEqual(40_000);
-    expect((await fleet.request("GET", /\/v1\/artifacts\/\w+\.\w+/.exec(textOf(cut))[0])).bytes).toHaveLength(40_002);
+    const [text, whole] = cut.result.content;
+    expect(Buffer.byteLength(text.text)).toBeLessThanOrEqual(40_000);
+    expect((await fleet.request("GET", whole.url)).bytes).toHaveLength(40_002);
   });
 
   test("max_artifact_bytes, for an upload and for a tool", async () => {
