@@ -8,8 +8,11 @@ export default defineConfig(({ mode }) => ({
     },
   ],
   test: {
-    // The package's tests install it afresh from the registry, so `npm test` leaves them to `npm run test:package`.
-    include: mode === "package" ? ["test/package/*.test.ts"] : ["test/**/*.test.ts", "!test/package/**"],
+    // Those of the package and of deploy/ fetch from registries, so `npm test` leaves them to `test:package` and `test:deploy`.
+    include: { package: ["test/package/*.test.ts"], deploy: ["test/deploy/*.check.ts"] }[mode] ?? [
+      "test/**/*.test.ts",
+      "!test/package/**",
+    ],
     globalSetup: "test/support/global-setup.ts",
     setupFiles: "test/support/show-logs.ts",
     // Each file runs a fleet of processes of its own.
