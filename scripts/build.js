@@ -1,5 +1,6 @@
 // Bundles the workspaces into dist/. Processes may be loading chunks meanwhile, so a file is replaced atomically and
 // only when it changed, and a chunk that is no longer used stays for a day. `--clean` removes those at once.
+import { execFileSync } from "node:child_process";
 import {
   existsSync,
   mkdirSync,
@@ -20,6 +21,7 @@ import { root, sourceFiles } from "./sources.js";
 const dist = join(root, "dist");
 const KEEP_UNUSED_MS = 24 * 3_600_000;
 const MODULE_TYPES = join(root, "apps/worker/src/sources/module/yard.ts");
+const CONFIG_SCHEMA = "config.schema.json";
 
 const thirdPartyStaysOutside = {
   name: "third-party",
@@ -31,12 +33,12 @@ const thirdPartyStaysOutside = {
 };
 
 async function bundle() {
-  const threads = sourceFiles().filter((file) => file.endsWith(".thread.ts"));
+  const sandboxes = sourceFiles().filter((file) => file.endsWith(".sandbox.ts"));
   const { outputFiles } = await build({
     absWorkingDir: root,
     entryPoints: [
       { in: "apps/cli/src/index.ts", out: "cli" },
-      ...threads.map((file) => ({ in: file, out: basename(file, ".ts") })),
+      ...sandboxes.map((file) => ({ in: file, out: basename(file, ".ts") })),
     ],
     outdir: dist,
     chunkNames: "chunk-[hash]",
@@ -84,6 +86,11 @@ export async function buildDist({ clean = false } = {}) {
   // Chunks come first, so that an entry never names one that is missing.
   const isChunk = ([name]) => Number(name.startsWith("chunk-"));
   for (const [name, text] of [...files].sort((a, b) => isChunk(b) - isChunk(a))) publish(name, text);
+  files.set(
+    CONFIG_SCHEMA,
+    execFileSync(process.execPath, [join(root, "bin/toolyard.js"), "schema"], { encoding: "utf8" }),
+  );
+  publish(CONFIG_SCHEMA, files.get(CONFIG_SCHEMA));
   removeUnused(files, clean ? 0 : KEEP_UNUSED_MS);
 }
 

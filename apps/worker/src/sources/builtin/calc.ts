@@ -4,7 +4,7 @@ import type { SandboxSettings } from "./sandbox.ts";
 import type { SandboxPool } from "./sandbox-pool.ts";
 
 export const CALC_SANDBOX: SandboxSettings = {
-  entry: "calc.thread.js",
+  entry: "calc.sandbox.js",
   subject: "The calculation",
   timeoutMs: 5000,
   heapMb: 128,

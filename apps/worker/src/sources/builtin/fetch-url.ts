@@ -3,12 +3,12 @@ import { contentTypeOf, isMedia, mediaOf, textOf } from "../http/content.ts";
 import { exchange, type Reply } from "../http/exchange.ts";
 import { type SourceHost, type Tool, ToolFailure } from "../source.ts";
 import { declareBuiltin } from "./declaration.ts";
-import type { HtmlJob } from "./html.thread.ts";
+import type { HtmlJob } from "./html.sandbox.ts";
 import type { SandboxSettings } from "./sandbox.ts";
 import type { SandboxPool } from "./sandbox-pool.ts";
 
 export const HTML_SANDBOX: SandboxSettings = {
-  entry: "html.thread.js",
+  entry: "html.sandbox.js",
   subject: "Converting the page to Markdown",
   timeoutMs: 10_000,
   heapMb: 256,

@@ -4,7 +4,7 @@ import type { SandboxSettings } from "./sandbox.ts";
 import type { SandboxPool } from "./sandbox-pool.ts";
 
 export const JAVASCRIPT_SANDBOX: SandboxSettings = {
-  entry: "javascript.thread.js",
+  entry: "javascript.sandbox.js",
   subject: "The script",
   timeoutMs: 10_000,
   heapMb: 128,
