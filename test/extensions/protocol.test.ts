@@ -386,6 +386,7 @@ describe("the end of a process", () => {
     const call = await open();
     const flooded = await nextLife(main, () => answer(call, { content: text("x".repeat(4 * 1024 * 1024)) }));
     expect(flooded.status).toBe("interrupted");
+    expect(flooded.error.message).toMatch(/wrote a line of more than.*outcome is unknown/);
     await fleet.workers[0].waitForLog("Extension main wrote a line of more than 4194304 bytes");
     expect((await answer(await open())).status).toBe("completed");
   });

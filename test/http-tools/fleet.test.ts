@@ -3,7 +3,7 @@ import { resultText } from "@toolyard/core/domain";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { type Fleet, startFleet } from "../support/fleet.ts";
-import { flood, type HttpServer, startHttpServer } from "../support/http-server.ts";
+import { flood, type HttpServer, makeCertificate, startHttpServer } from "../support/http-server.ts";
 import { isRunning, TestProcess } from "../support/process.ts";
 
 const EXAMPLE = readFileSync("examples/tools/toolyard.yaml", "utf8");
@@ -12,6 +12,9 @@ const PNG = Buffer.from("89504e470d0a1a0a00", "hex");
 
 let fleet: Fleet;
 let server: HttpServer;
+let secure: HttpServer;
+let unlisted: HttpServer;
+let selfSigned: HttpServer;
 let shop: TestProcess;
 const arrivals: number[] = [];
 const requestsTo = (path) => server.requests.filter((request) => request.path === path);
@@ -29,10 +32,22 @@ beforeAll(async () => {
     "/flood": (_, response) => flood(response, GIGABYTE),
     "/chart.png": (_, response) => response.writeHead(200, { "content-type": "image/png" }).end(PNG),
   });
+  const trusted = makeCertificate();
+  secure = await startHttpServer(
+    {
+      "/name": (_, response) => response.socket.servername,
+      "/away": (_, response) => response.writeHead(302, { location: `${unlisted.url}/redirected` }).end(),
+    },
+    0,
+    trusted,
+  );
+  unlisted = await startHttpServer(() => "internal", 0, trusted);
+  selfSigned = await startHttpServer(() => "unverified", 0, makeCertificate());
   const example = parse(EXAMPLE);
   const at = (path, more = {}) => ({ url: server.url + path, allow_private: true, ...more });
   fleet = await startFleet({
-    env: { SHOP_URL: (await shop.waitForLog("The shop is at")).msg.split(" ").at(-1) },
+    files: { "ca.pem": trusted.cert },
+    env: { NODE_EXTRA_CA_CERTS: "ca.pem", SHOP_URL: (await shop.waitForLog("The shop is at")).msg.split(" ").at(-1) },
     config: {
       ...example,
       http_tools: {
@@ -44,12 +59,17 @@ beforeAll(async () => {
         hang: at("/hang"),
         flood: at("/flood"),
         chart: at("/chart.png"),
+        internal: { url: `${unlisted.url}/own`, allow_private: true },
+        retry_self_signed: { url: selfSigned.url, allow_private: true },
       },
+      egress: { allow: [secure.host] },
       tools: { ...example.tools, "retry_*": { retries: 2 } },
     },
   });
 });
-afterAll(() => Promise.all([fleet?.stop(), server.close(), shop.destroy()]));
+afterAll(() =>
+  Promise.all([fleet?.stop(), ...[server, secure, unlisted, selfSigned].map((each) => each?.close()), shop.destroy()]),
+);
 
 describe("the example", () => {
   test("holds every YAML block of docs/tools.md", () => {
@@ -104,6 +124,29 @@ test("a private address ends the call blocked, although another tool is trusted 
   expect(call).toMatchObject({ status: "blocked", error: { code: "egress" } });
   expect(resultText(call.result)).toContain("egress.allow");
   expect(requestsTo("/private")).toEqual([]);
+});
+
+describe("HTTPS", () => {
+  test("works through the guard and on trust, with the host's name in the handshake", async () => {
+    expect(await textOf("fetch_url", { url: `${secure.url}/name` })).toBe("localhost");
+    expect(await textOf("internal")).toBe("internal");
+  });
+
+  test("is guarded too, on the first hop and the next", async () => {
+    for (const url of [`${unlisted.url}/direct`, `${secure.url}/away`]) {
+      expect(await fleet.call("fetch_url", { url })).toMatchObject({ status: "blocked", error: { code: "egress" } });
+    }
+    expect(unlisted.requests.filter(({ path }) => path !== "/own")).toEqual([]);
+  });
+
+  test("refuses a certificate of an unknown issuer or another host, and does not try again", async () => {
+    expect(await fleet.call("retry_self_signed")).toMatchObject({
+      attempts: 1,
+      error: { code: "tool_error", message: expect.stringMatching(/self.signed certificate/) },
+    });
+    expect(selfSigned.requests).toEqual([]);
+    expect(await textOf("fetch_url", { url: `https://${secure.host}/name` })).toContain("ERR_TLS_CERT_ALTNAME_INVALID");
+  });
 });
 
 test("a cancel closes the request", async () => {

@@ -183,6 +183,14 @@ describe("responses", () => {
       }),
       { type: "file", data, mime_type: "application/pdf", filename: "résumé.pdf" },
     ],
+    [
+      "an attachment whose name is raw UTF-8",
+      {},
+      sends("application/pdf", png, {
+        "content-disposition": Buffer.from('attachment; filename="résumé.pdf"').toString("latin1"),
+      }),
+      { type: "file", data, mime_type: "application/pdf", filename: "résumé.pdf" },
+    ],
   ])("%s", async (_, response, handler, expected) => {
     expect(await (await endpoint({ response }, handler)).call()).toEqual(expected);
   });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
+import { suffixedName } from "../../apps/worker/src/sources/mcp/names.ts";
 import { type Fleet, startFleet } from "../support/fleet.ts";
 import { everythingOverStdio, startEverything } from "../support/mcp-everything.ts";
 import { openStream, STDIO_SERVER, startMcpServer, toolNamed } from "../support/mcp-server.ts";
@@ -52,7 +53,7 @@ beforeAll(async () => {
         ...parse(pasted).mcpServers,
         "Word Tools": { ...parse(pasted).mcpServers["Word Tools"], cwd: EXAMPLE },
       },
-      tools: { ...parse(first).tools, frail_die_once: { replay: "safe" } },
+      tools: { ...parse(first).tools, frail_die_once: { replay: "safe" }, frail_inspect: { approval: "required" } },
     },
   });
   await fleet.until(
@@ -146,11 +147,36 @@ test("a cancel reaches the server", async () => {
 
 test("a stdio server that dies interrupts its call and is started again; a safe call is replayed", async () => {
   const pid = await textOf("frail_pid");
-  expect(await fleet.call("frail_die")).toMatchObject({ status: "interrupted", attempts: 1 });
+  expect(await fleet.call("frail_die")).toMatchObject({
+    status: "interrupted",
+    attempts: 1,
+    error: { message: expect.stringMatching(/exited with code 7.*unknown/) },
+  });
   expect(await textOf("frail_pid")).not.toBe(pid);
   const marker = join(await scratchFolder(), "died");
   expect(await fleet.call("frail_die_once", { marker })).toMatchObject({ status: "completed", attempts: 2 });
   await becomes("frail", "ok");
+});
+
+test("a tool whose name another pool takes gets a suffix, and has its name back when that tool goes", async () => {
+  await fleet.writeFiles({
+    "rival.mjs": `export default (yard) => {
+    for (const name of ["words_count", "frail_inspect"]) yard.tool({ name }, () => "from the module");
+  };`,
+  });
+  const config = { mcpServers: {}, mcp_servers: {}, modules: [{ path: "./rival.mjs", pool: "other" }] };
+  const rival = await fleet.addWorker({ pools: ["other"], config });
+  const suffixed = suffixedName("words_count", "words\nwords_count");
+  await fleet.until(() => offers(suffixed));
+  expect(await textOf(suffixed, { text: "one two" })).toBe('{"words":2}');
+  expect(await textOf("words_count")).toBe("from the module");
+  const { id } = await fleet.call(suffixedName("frail_inspect", "frail\nfrail_inspect"), {}, { background: true });
+  await fleet.until(async () => (await fleet.request("GET", `/v1/calls/${id}`)).body.status === "awaiting_approval");
+
+  await rival.stop();
+  await fleet.until(async () => (await fleet.request("DELETE", "/v1/pools/other")).status < 300);
+  await fleet.until(async () => (await offers("words_count")) && !(await offers(suffixed)));
+  expect(await textOf("words_count", { text: "one" })).toBe('{"words":1}');
 });
 
 test("a server that is down at start-up is picked up, and its list outlives it and the worker", async () => {

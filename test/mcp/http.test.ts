@@ -257,7 +257,7 @@ describe("a bad answer ends that call alone", () => {
       { headers: { authorization: "Bearer {{context.token}}" } },
     );
     expect(await failure("s_work", {}, { context: { token: "hunter2" } })).toMatchObject({
-      message: expect.stringContaining("HTTP 429 (slow down, [hidden])"),
+      message: expect.stringContaining("HTTP 429 (slow down, [redacted])"),
       retryable: true,
       retryAfterMs: 3000,
     });

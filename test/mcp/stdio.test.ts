@@ -56,9 +56,12 @@ test("a cancel is passed on, and the process lives", async () => {
   expect(await text("s_pid")).toBe(pid);
 });
 
-test("a malformed answer fails its call at once", async () => {
-  const { failure } = await openSource(server());
-  expect((await failure("s_malformed")).message).toContain("not valid JSON-RPC");
+test("a malformed answer fails its call at once, and no other", async () => {
+  const { text, failure } = await openSource(server());
+  const pid = await text("s_pid");
+  expect((await failure("s_malformed")).message).toContain("no usable answer: its answer is not valid JSON-RPC");
+  expect((await failure("s_latin1")).message).toContain("no usable answer: its answer is not valid UTF-8");
+  expect(await text("s_pid")).toBe(pid);
 });
 
 test("an endless line ends the process, and the next call gets a new one", async () => {

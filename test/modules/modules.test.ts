@@ -36,6 +36,10 @@ const files = {
     });
     yard.tool({ name: "slow", timeoutMs: 500 }, async (args, ctx) => { await aborted(ctx.signal); note({ aborted: ctx.callId }); });
     yard.tool({ name: "stray" }, () => { Promise.reject(new Error("nobody waits for this")); return "returned"; });
+    yard.tool({ name: "stray_timer", timeoutMs: 500 }, () => new Promise(() => setTimeout(() => { throw new Error("nobody catches this"); })));
+    yard.tool({ name: "gated" }, () => new Promise((resolve) => { globalThis.openGate = resolve; note({ gated: true }); }));
+    yard.tool({ name: "open_gate" }, () => globalThis.openGate("through"));
+    yard.tool({ name: "get_again", replay: "safe", retries: 1 }, async ({ url }, ctx) => (await ctx.fetch(url + ctx.attempt)).text());
     yard.tool({ name: "add_late" }, () => yard.tool({ name: "late" }, () => "here"));
     yard.tool({ name: "bad name" }, () => "");
     yard.tool({ name: "misspelt", aproval: "required" }, () => "");
@@ -77,11 +81,16 @@ const files = {
 let fleet: Fleet;
 let allowed: HttpServer;
 let other: HttpServer;
-const { get, start, cancel, notes, noted, generate, events } = callsOf(() => fleet);
+const { get, start, cancel, ended, notes, noted, generate, events } = callsOf(() => fleet);
 const toolNamed = async (name) => (await get("/v1/tools")).data.find((tool) => tool.name === name);
 
 beforeAll(async () => {
-  allowed = await startHttpServer({ "/hello": () => "hello", "/hang": () => undefined });
+  allowed = await startHttpServer({
+    "/hello": () => "hello",
+    "/hang": () => undefined,
+    "/try/1": (_, response) => response.destroy(),
+    "/try/2": () => "second try",
+  });
   other = await startHttpServer(() => "private");
   const modules = ["./first.mjs", "./second.mjs", "./tools #1.mjs", "./typed/index.ts", "./common.cjs"];
   fleet = await startFleet({
@@ -223,6 +232,22 @@ describe("a call", () => {
 
   test("is retried on a retryable error, with untouched arguments", async () => {
     expect(await fleet.call("flaky", { seen: [] })).toMatchObject({ attempts: 2, result: { data: [2] } });
+  });
+
+  test("is retried when its fetch loses the connection", async () => {
+    const call = await fleet.call("get_again", { url: `${allowed.url}/try/` });
+    expect([call.attempts, textOf(call)]).toEqual([2, "second try"]);
+  });
+
+  test("that throws from a timer costs only itself, and listeners hear how it ended", async () => {
+    const neighbour = await start("gated");
+    await noted({ gated: true });
+    const { id, status } = await fleet.call("stray_timer");
+    expect(status).toBe("timed_out");
+    await fleet.workers[0].waitForLog((line) => line.level === 50 && /nobody catches this/.test(JSON.stringify(line)));
+    await fleet.call("open_gate");
+    expect(await ended(neighbour.id)).toMatchObject({ status: "completed", attempts: 1 });
+    await noted({ id, event: "tool_result", status: "timed_out" });
   });
 
   test("that leaves a rejection unhandled does not end the worker", async () => {

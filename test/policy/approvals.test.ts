@@ -20,6 +20,7 @@ const files = {
       if (args.large && name === "pay") return { approval: true };
     });
     yard.onEvent(({ type, call, source }) => type === "permission_decision" && note({ decided: call.callId, source }));
+    yard.onEvent(({ type, call, decision, status }) => note({ heard: call.callId, type, outcome: decision ?? status }));
   };`,
 };
 
@@ -171,13 +172,19 @@ describe("a waiting call", () => {
     expect([call.status, span(call.approval.at, call.deadline)]).toEqual(["completed", 1500]);
   });
 
-  test("is blocked by a pause, although allowed", async () => {
+  test("is blocked by a pause, although allowed, and listeners hear of it", async () => {
     const { id } = await start("send");
     await waiting(id);
     await post("/v1/tools/send/pause", undefined, { key: "ops-key" });
     await decide(id, "allow");
     expect(await ended(id)).toMatchObject(refused("paused"));
     await post("/v1/tools/send/resume", undefined, { key: "ops-key" });
+    await noted({ heard: id, type: "tool_result" });
+    expect(notes({ heard: id }).slice(2)).toMatchObject([
+      { type: "permission_decision", outcome: "denied" },
+      { type: "tool_result", outcome: "blocked" },
+    ]);
+    expect(notes({ decided: id })).toMatchObject([{ source: "policy" }]);
   });
 
   test("that is nested waits within its 60 s, and ends with its parent", async () => {

@@ -1,5 +1,7 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 
 export interface SeenRequest {
@@ -18,7 +20,7 @@ export interface SeenRequest {
 export type Handler = (request: SeenRequest, response: ServerResponse) => unknown;
 
 export interface HttpServer {
-  /** `http://127.0.0.1:PORT` */
+  /** `http://127.0.0.1:PORT`, or `https://localhost:PORT` */
   url: string;
   /** `127.0.0.1:PORT`, as `egress.allow` takes it. */
   host: string;
@@ -29,10 +31,25 @@ export interface HttpServer {
   close(): Promise<void>;
 }
 
-/** Starts a loopback server with one handler, or with one for each path. */
-export async function startHttpServer(routes: Handler | Record<string, Handler>, port = 0): Promise<HttpServer> {
+/** A new key and its self-signed certificate for `localhost`, in PEM. */
+export function makeCertificate(): { key: string; cert: string } {
+  const args =
+    "req -x509 -newkey rsa:2048 -nodes -keyout - -days 1 -subj /CN=localhost -addext subjectAltName=DNS:localhost";
+  const [key, cert] = execFileSync("openssl", args.split(" "), { encoding: "utf8", stdio: "pipe" }).split(
+    /(?=-----BEGIN CERT)/,
+  );
+  return { key, cert };
+}
+
+/** Starts a loopback server with one handler, or with one for each path. With `tls`, it speaks HTTPS. */
+export async function startHttpServer(
+  routes: Handler | Record<string, Handler>,
+  port = 0,
+  tls?: { key: string; cert: string },
+): Promise<HttpServer> {
   const requests: SeenRequest[] = [];
-  const server = createServer(async (incoming, response) => {
+  const server = tls ? createTlsServer(tls) : createServer();
+  server.on("request", async (incoming, response) => {
     const closed = new Promise<boolean>((resolve) => response.once("close", () => resolve(response.writableFinished)));
     try {
       const body = Buffer.concat(await incoming.toArray()).toString();
@@ -52,7 +69,7 @@ export async function startHttpServer(routes: Handler | Record<string, Handler>,
   await once(server.listen(port, "127.0.0.1"), "listening");
   const bound = (server.address() as AddressInfo).port;
   return {
-    url: `http://127.0.0.1:${bound}`,
+    url: tls ? `https://localhost:${bound}` : `http://127.0.0.1:${bound}`,
     host: `127.0.0.1:${bound}`,
     port: bound,
     requests,

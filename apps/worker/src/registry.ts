@@ -1,4 +1,4 @@
-import { outranks } from "@toolyard/core/catalog";
+import { type CatalogSnapshot, outranks } from "@toolyard/core/catalog";
 import type { Config } from "@toolyard/core/config";
 import {
   DEFAULT_POOL,
@@ -27,6 +27,7 @@ export class Registry {
   readonly #log: Logger;
   #sources: readonly Source[] = [];
   #tools = new Map<string, RegisteredTool>();
+  #catalog: CatalogSnapshot | undefined;
   #logged = new Set<string>();
 
   constructor(config: Config, log: Logger) {
@@ -55,6 +56,22 @@ export class Registry {
     };
   }
 
+  /** Takes note of the other pools' tools. Answers whether that changes a name here, so that an `update` is due. */
+  consider(catalog: CatalogSnapshot): boolean {
+    if (catalog === this.#catalog) return false;
+    const displaced = (): string =>
+      this.#sources
+        .filter((source) => source.kind === "mcp")
+        .flatMap((source) =>
+          source.tools().filter(({ declaration }) => this.#isTakenElsewhere(source, declaration.name)),
+        )
+        .map(({ declaration }) => declaration.name)
+        .join();
+    const before = displaced();
+    this.#catalog = catalog;
+    return displaced() !== before;
+  }
+
   /** Reads the sources' tools anew. They must come in config order, MCP servers last. */
   update(sources: readonly Source[]): void {
     const tools = new Map<string, RegisteredTool>();
@@ -68,17 +85,25 @@ export class Registry {
     this.#tools = tools;
   }
 
-  /** An MCP tool never shadows another, even an HTTP tool in a pool that this worker does not serve. */
+  /** An MCP tool never shadows another, nor is it hidden by one, even in a pool that this worker does not serve. */
   #nameFor(source: Source, { name }: ToolDeclaration, taken: ReadonlyMap<string, unknown>): string {
-    const clashes = source.kind === "mcp" && (taken.has(name) || `http:${name}` in this.#config.sourceOrder);
+    const clashes = source.kind === "mcp" && (taken.has(name) || this.#isTakenElsewhere(source, name));
     return clashes ? suffixedName(name, `${source.name}\n${name}`) : name;
+  }
+
+  /** The config names every pool's HTTP tools; only the catalog has the rest. A source that has moved is no rival. */
+  #isTakenElsewhere({ name: source, kind, order, pool = DEFAULT_POOL }: Source, name: string): boolean {
+    if (`http:${name}` in this.#config.sourceOrder) return true;
+    const rival = this.#catalog?.tools.get(name);
+    if (!rival || rival.pool === pool || (rival.kind === kind && rival.source === source)) return false;
+    return outranks(rival, { kind, order, pool });
   }
 
   #register(source: Source, tool: Tool, name: string): RegisteredTool | undefined {
     try {
       if (!TOOL_NAME.test(name)) throw new Error("Its name must be up to 64 letters, digits, dashes and underscores.");
       const validate = compileValidator(tool.declaration.parameters);
-      const definition = define({ ...tool.declaration, name }, source, this.#config);
+      const definition = define(name, tool.declaration, source, this.#config);
       return { definition, validate, refine: tool.refine, run: (args, call) => tool.run(args, call) };
     } catch (error) {
       this.#logOnce("warn", { tool: name, source: source.name, cause: messageOf(error) }, "a tool is left out");
@@ -111,10 +136,10 @@ export class Registry {
 }
 
 /** Defaults, then the tool's own settings, then each entry of `tools` that fits, in order. */
-function define(declaration: ToolDeclaration, source: Source, { tools, limits }: Config): ToolDefinition {
-  const { name } = declaration;
-  const entries = Object.entries(tools).filter(([pattern]) => matchesPattern(pattern, name));
-  const set: Config["tools"][string] = Object.assign({}, ...entries.map(([, settings]) => settings));
+function define(name: string, declaration: ToolDeclaration, source: Source, { tools, limits }: Config): ToolDefinition {
+  const set = settingsOf(name, tools);
+  // A tool that has lost its name in a clash must not run unasked because of that.
+  if (settingsOf(declaration.name, tools).approval === "required") set.approval = "required";
   return {
     name,
     label: set.label ?? declaration.label ?? name,
@@ -135,4 +160,9 @@ function define(declaration: ToolDeclaration, source: Source, { tools, limits }:
     concurrency: set.concurrency ?? declaration.concurrency,
     rateLimit: set.rate_limit ? { max: set.rate_limit.max, perMs: set.rate_limit.per_ms } : declaration.rateLimit,
   };
+}
+
+function settingsOf(name: string, tools: Config["tools"]): Config["tools"][string] {
+  const entries = Object.entries(tools).filter(([pattern]) => matchesPattern(pattern, name));
+  return Object.assign({}, ...entries.map(([, settings]) => settings));
 }

@@ -47,6 +47,7 @@ export class Toolbox {
     const servers = createMcpSources(host);
     const own = [createBuiltinSource(host), ...createHttpSources(host)];
     this.#sources.push(...own, ...servers);
+    if (servers.length > 0) this.#watchOtherPools();
     // A source is added as soon as it has started, so that it is stopped if a later one fails.
     const addBeforeServers = (sources: Source[]): unknown =>
       this.#sources.splice(this.#sources.length - servers.length, 0, ...sources);
@@ -82,6 +83,15 @@ export class Toolbox {
     await this.#outbound.close();
   }
 
+  /** An MCP tool's name depends on what the other pools offer. */
+  #watchOtherPools(): void {
+    const { member } = this.#options;
+    const recheck = async (): Promise<void> => {
+      if (this.registry.consider(await member.catalog.current())) await this.publish();
+    };
+    member.signals.listen("catalog", { notice: () => member.inBackground("read the catalog", recheck()), recheck });
+  }
+
   #discovered(): Promise<void> {
     return new Promise((resolve) => {
       this.#onChange = () => {
@@ -94,6 +104,7 @@ export class Toolbox {
   async #host(): Promise<SourceHost> {
     const { config, member, artifacts, pools } = this.#options;
     const catalog = await member.catalog.latest();
+    this.registry.consider(catalog);
     const cached = pools.flatMap((pool) => catalog.toolsOfPool(pool));
     return {
       config,

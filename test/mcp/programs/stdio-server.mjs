@@ -25,6 +25,8 @@ const tools = {
   },
   hang: () => console.error("hanging"),
   malformed: () => "not an object",
+  latin1: (_params, id) =>
+    void process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", id, result: text("café") })}\n`, "latin1"),
   flood: () => void process.stdout.write("x".repeat(8 * 1024 * 1024)),
   grow: () => {
     tools.grown = () => text("grown");
@@ -40,7 +42,7 @@ const methods = {
     serverInfo: { name: "stdio-server", version: "1" },
   }),
   "tools/list": () => ({ tools: Object.keys(tools).map((name) => ({ name, inputSchema: { type: "object" } })) }),
-  "tools/call": (params) => tools[params.name](params),
+  "tools/call": (params, id) => tools[params.name](params, id),
   "notifications/initialized": () => {},
   "notifications/cancelled": () => console.error("told of a cancel"),
 };
@@ -49,7 +51,7 @@ createInterface({ input: process.stdin }).on("line", (line) => {
   if (has("mute")) return;
   const { id, method, params } = JSON.parse(line);
   // Like many of its age, it crashes on a method that it does not know.
-  const result = methods[method](params);
+  const result = methods[method](params, id);
   if (has("noisy")) console.log('{"level":"info"}\n{"id":1,"broken');
   if (result !== undefined) send({ id, result });
 });

@@ -2,8 +2,13 @@ import { unescape as percentDecode } from "node:querystring";
 import { cleanFilename, decodeBase64, decodeDataUrl, isDataUrl } from "@toolyard/core/artifacts";
 import type { Limits } from "@toolyard/core/config";
 import { ToolyardError } from "@toolyard/core/domain";
-import { describeNetworkError, type Outbound, OutboundError, type OutboundResponse } from "@toolyard/core/net";
-import { parse as parseDisposition } from "content-disposition";
+import {
+  attachedName,
+  describeNetworkError,
+  type Outbound,
+  OutboundError,
+  type OutboundResponse,
+} from "@toolyard/core/net";
 import type { Medium } from "./parts.ts";
 import { refusal } from "./refusal.ts";
 
@@ -67,10 +72,7 @@ export function tooLarge(medium: Medium, { max_artifact_bytes: maxBytes }: Limit
 }
 
 function filenameOf(response: OutboundResponse, requested: URL): string | undefined {
-  const header = response.header("content-disposition") ?? "";
-  // Header bytes are read as Latin-1, and many servers send raw UTF-8 here.
-  const asUtf8 = Buffer.from(header, "latin1").toString();
-  const stated = parseDisposition(asUtf8.includes("\uFFFD") ? header : asUtf8).parameters.filename;
+  const stated = attachedName(response.header("content-disposition"));
   const inUrls = [response.url, requested].map(({ pathname }) => cleanFilename(percentDecode(pathname)));
   return cleanFilename(stated) ?? inUrls.find((name) => name?.includes(".")) ?? inUrls[1];
 }

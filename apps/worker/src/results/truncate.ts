@@ -38,7 +38,7 @@ function cut(parts: ResultPart[], maxBytes: number, mark: string): ResultPart[] 
 }
 
 /** `write` never leaves part of a character. */
-function firstBytes(text: string, maxBytes: number): Buffer {
+export function firstBytes(text: string, maxBytes: number): Buffer {
   const buffer = Buffer.allocUnsafe(Math.min(maxBytes, Buffer.byteLength(text)));
   return buffer.subarray(0, buffer.write(text));
 }

@@ -10,6 +10,7 @@ export class CallEvents {
   readonly #subject: Omit<StoredCall, "outcome">;
   readonly #emit: Emit;
   #arguments: JsonObject;
+  #hasEnded = false;
 
   constructor(subject: Omit<StoredCall, "outcome">, emit: Emit) {
     this.#subject = subject;
@@ -47,15 +48,16 @@ export class CallEvents {
     this.#emit({ type: "permission_decision", call: this.observed(), decision: "approved", source });
   }
 
-  /** Its wait for a person has ended with anything but an approval. */
-  unapproved({ code, approval }: Ending["call"]): void {
-    const decision = code === "denied" ? "denied" : "cancelled";
-    const source = approval?.decision ? "user" : "policy";
-    this.#emit({ type: "permission_decision", call: this.observed(), decision, source, reason: approval?.reason });
+  /** It has ended while it waited for a person, or for its turn after that. */
+  neverStarted({ status, approval }: Ending["call"]): void {
+    const decision = status === "blocked" ? "denied" : "cancelled";
+    const by = approval?.decision === "deny" ? ({ source: "user", reason: approval.reason } as const) : undefined;
+    this.#emit({ type: "permission_decision", call: this.observed(), decision, source: "policy", ...by });
   }
 
   ended({ call, result }: Ending): void {
-    if (!isFinalCallStatus(call.status)) return;
+    if (this.#hasEnded || !isFinalCallStatus(call.status)) return;
+    this.#hasEnded = true;
     this.#emit({
       type: "tool_result",
       call: this.observed(),
@@ -66,16 +68,16 @@ export class CallEvents {
   }
 }
 
-/** A call that waits for a person has no worker, so the one that asked is told if it ends there. */
-export function reportUnapproved(member: Member, emit: Emit): void {
+/** A call that waits for a person, a permit or a retry has no owner, so its last worker is told if it ends there. */
+export function reportUnowned(member: Member, emit: Emit): void {
   const report = async (id: string): Promise<void> => {
     const stored = await member.records.storedCall(id);
     if (!stored) return;
     const events = new CallEvents(stored, emit);
-    events.unapproved(stored.call);
+    if (stored.call.attempts === 0) events.neverStarted(stored.call);
     events.ended(endingOf(stored.call, stored.outcome));
   };
-  member.signals.listen("unapproved", {
-    notice: (notice) => notice.type === "call" && member.inBackground("report a decision", report(notice.call.id)),
+  member.signals.listen("unowned", {
+    notice: (notice) => notice.type === "call" && member.inBackground("report an ending", report(notice.call.id)),
   });
 }

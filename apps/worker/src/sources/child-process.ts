@@ -1,8 +1,8 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { existsSync } from "node:fs";
-import { messageOf } from "@toolyard/core/domain";
+import { endsWithin, messageOf } from "@toolyard/core/domain";
 import type { Logger } from "@toolyard/core/telemetry";
-import { LineSplitter } from "./line-splitter.ts";
+import { type LineHandlers, LineSplitter } from "./line-splitter.ts";
 
 /** All that a child inherits, so that the worker's secrets stay with the worker. */
 const INHERITED_ENV = ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
@@ -21,7 +21,7 @@ export interface ChildOptions {
   maxLineBytes: number;
   /** How long `stop` waits after closing stdin, and then after SIGTERM. */
   stopWaits: { termAfterMs: number; killAfterMs: number };
-  onLine(line: string): void;
+  onLine: LineHandlers["onLine"];
 }
 
 /** A program that talks in lines, in a process group of its own, all of which ends with it and with this process. */
@@ -73,9 +73,9 @@ export class Child {
     const { log, maxLineBytes, onLine } = this.#options;
     const { stdin, stdout, stderr } = this.#process;
     const lines = new LineSplitter(maxLineBytes, {
-      onLine: (line) => {
+      onLine: (line, isValid) => {
         try {
-          if (!this.#fault) onLine(line);
+          if (!this.#fault) onLine(line, isValid);
         } catch (error) {
           log.error({ err: error }, "could not handle a line from the child process");
         }
@@ -104,24 +104,14 @@ export class Child {
   async #escalate(termAfterMs: number): Promise<void> {
     const { stdin, stdout, stderr } = this.#process;
     stdin?.end();
-    if (await this.#endsWithin(termAfterMs)) return;
+    if (await endsWithin(termAfterMs, this.ended)) return;
     signalGroup(this.pid, "SIGTERM");
-    if (await this.#endsWithin(this.#options.stopWaits.killAfterMs)) return;
+    if (await endsWithin(this.#options.stopWaits.killAfterMs, this.ended)) return;
     signalGroup(this.pid, "SIGKILL");
-    if (await this.#endsWithin(KILL_WAIT_MS)) return;
+    if (await endsWithin(KILL_WAIT_MS, this.ended)) return;
     // Only a process that left the group can still hold the pipes.
     for (const pipe of [stdin, stdout, stderr]) pipe?.destroy();
-    await this.#endsWithin(KILL_WAIT_MS);
-  }
-
-  #endsWithin(ms: number): Promise<boolean> {
-    return new Promise((resolve) => {
-      const timer = setTimeout(resolve, ms, false);
-      void this.ended.then(() => {
-        clearTimeout(timer);
-        resolve(true);
-      });
-    });
+    await endsWithin(KILL_WAIT_MS, this.ended);
   }
 }
 

@@ -1,7 +1,10 @@
+import { isUtf8 } from "node:buffer";
+
 const NEWLINE = 0x0a;
 
 export interface LineHandlers {
-  onLine(line: string): void;
+  /** Unless `isValid`, the line held bytes that are not UTF-8, and has U+FFFD in their place. */
+  onLine(line: string, isValid: boolean): void;
   /** Called once for each line that passes the limit, as soon as it does. The rest of that line is dropped. */
   onTooLong(start: string): void;
 }
@@ -30,10 +33,11 @@ export class LineSplitter {
 
   /** Ends the current line, as the end of the stream does. */
   flush(): void {
-    const text = Buffer.concat(this.#pieces).toString();
+    const bytes = Buffer.concat(this.#pieces);
+    const text = bytes.toString();
     this.#pieces = [];
     this.#size = 0;
-    if (text.trim()) this.#handlers.onLine(text.replace(/^\uFEFF|\r$/g, ""));
+    if (text.trim()) this.#handlers.onLine(text.replace(/^\uFEFF|\r$/g, ""), isUtf8(bytes));
   }
 
   #append(piece: Buffer): void {

@@ -11,6 +11,17 @@ export async function within<T>(ms: number, work: Promise<T>): Promise<T | undef
   }
 }
 
+/** Whether `work` resolves within `ms`, whatever its value. */
+export async function endsWithin(ms: number, work: Promise<unknown>): Promise<boolean> {
+  const ended = work.then(() => true);
+  return (await within(ms, ended)) ?? false;
+}
+
+/** The wait after a failure that follows `earlier` others: doubling up to a cap, less up to half at random. */
+export function backoffMs(earlier: number, { firstMs, maxMs }: { firstMs: number; maxMs: number }): number {
+  return Math.ceil(Math.min(firstMs * 2 ** earlier, maxMs) * (0.5 + Math.random() / 2));
+}
+
 /** Resolves with what `work` does, or with nothing once `signal` aborts. The work itself goes on. */
 export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T | undefined> {
   return new Promise((resolve, reject) => {

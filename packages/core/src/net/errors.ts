@@ -57,6 +57,11 @@ export function isTransientNetworkError(thrown: unknown): boolean {
   return causesOf(thrown).some((cause) => TRANSIENT_CODES.has(codeOf(cause) ?? ""));
 }
 
+/** Whether an HTTP status says that the same request may well work later. */
+export function isTransientStatus(status: number): boolean {
+  return status === 429 || (status >= 502 && status <= 504);
+}
+
 /** A clause that names the underlying cause and its code. Of any URL in it, only the origin is left. */
 export function describeNetworkError(thrown: unknown): string {
   const causes = causesOf(thrown);

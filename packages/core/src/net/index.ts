@@ -1,4 +1,5 @@
 export type { ResponseBody } from "./body.ts";
+export * from "./disposition.ts";
 export * from "./egress-policy.ts";
 export * from "./errors.ts";
 export * from "./outbound.ts";

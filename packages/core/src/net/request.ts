@@ -1,4 +1,4 @@
-import type { Dispatcher } from "undici";
+import { orThrowReason } from "../domain/index.ts";
 import type { Agents } from "./agents.ts";
 import { ACCEPT_ENCODING, ResponseBody } from "./body.ts";
 import { OutboundError } from "./errors.ts";
@@ -105,7 +105,9 @@ async function sendHop(agents: Agents, hop: Hop, request: OutboundRequest): Prom
     headersTimeout: timeoutMs,
     bodyTimeout: timeoutMs,
   });
-  const { statusCode: status, statusText, headers, body: source } = await unlessAborted(sending, signal);
+  // undici acts on an abort only once it has a connection, which may be seconds later.
+  const answered = signal ? orThrowReason(signal, sending) : sending;
+  const { statusCode: status, statusText, headers, body: source } = await answered;
   const header = (name: string): string | undefined => [headers[name]].flat()[0];
   const contentLength = method === "HEAD" ? 0 : Number(header("content-length") ?? 0);
   const responseBody = new ResponseBody(source, {
@@ -142,19 +144,6 @@ function nextHop(hop: Hop, status: number, location: string, policy: RedirectPol
     body: becomesGet ? undefined : hop.body,
     redirects: hop.redirects + 1,
   };
-}
-
-/** undici acts on an abort only once it has a connection, which may be seconds later. */
-function unlessAborted(
-  sending: Promise<Dispatcher.ResponseData>,
-  signal?: AbortSignal,
-): Promise<Dispatcher.ResponseData> {
-  if (!signal) return sending;
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort, { once: true });
-    sending.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }
 
 function isIn(origin: string | undefined, url: URL): boolean {

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { literalHeaders } from "../header-templates.ts";
 import { exchange } from "../http/exchange.ts";
 import { jsonOf } from "../http/json-body.ts";
-import { secretsOf } from "../http/secrets.ts";
+import { secretsOf } from "../secrets.ts";
 import { type SourceHost, type Tool, ToolFailure } from "../source.ts";
 import { declareBuiltin } from "./declaration.ts";
 

@@ -1,4 +1,5 @@
 import { type ResultPart, resultText } from "@toolyard/core/domain";
+import { firstBytes } from "../../results/truncate.ts";
 
 const MAX_CONTENT_BYTES = 256 * 1024;
 const CUT_MARK = "\n[truncated]";
@@ -36,7 +37,7 @@ export async function wireResult(
     const text = resultText({ content: [part] });
     const size = Buffer.byteLength(text);
     if (size > room - reserved) {
-      wire.content.push({ type: "text", text: firstBytes(text, room - CUT_MARK.length) + CUT_MARK });
+      wire.content.push({ type: "text", text: firstBytes(text, room - CUT_MARK.length).toString() + CUT_MARK });
       return { ...wire, truncated: true };
     }
     wire.content.push({ type: "text", text });
@@ -47,8 +48,4 @@ export async function wireResult(
 
 export function wireError(text: string): WireResult {
   return { content: [{ type: "text", text }], is_error: true, truncated: false };
-}
-
-function firstBytes(text: string, maxBytes: number): string {
-  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(maxBytes)).read);
 }

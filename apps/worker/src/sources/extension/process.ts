@@ -219,9 +219,10 @@ export class ExtensionProcess {
   /** The first reason given is the one that is kept. */
   #end(reason: string): string {
     this.#fault ??= reason;
-    const lost = new ToolFailure(`Extension ${this.#launch.manifest.name} ${this.#fault}`, { code: "interrupted" });
-    this.#running.failAll(lost);
-    this.#intercepts.failAll(lost);
+    const lost = `Extension ${this.#launch.manifest.name} ${this.#fault}`;
+    const unknown = "The outcome is unknown: the call may have taken effect.";
+    this.#running.failAll(new ToolFailure(`${lost}. ${unknown}`, { code: "interrupted" }));
+    this.#intercepts.failAll(new ToolFailure(lost));
     this.#callsMade.cancelAll();
     this.registration.end();
     void this.#child.stop();

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { MIMEType, TextDecoder } from "node:util";
-import { parse as parseDisposition } from "content-disposition";
+import { cleanFilename, UNKNOWN_TYPE } from "@toolyard/core/artifacts";
+import { attachedName } from "@toolyard/core/net";
 import { ToolFailure } from "../source.ts";
 import type { Reply } from "./exchange.ts";
 
@@ -12,7 +13,6 @@ export interface InlineMedia {
   filename?: string;
 }
 
-const UNKNOWN_TYPE = "application/octet-stream";
 const TEXT_TYPE = /^text\/|^application\/(.*[+.-])?(json|jsonl|ndjson|xml|yaml|toml|javascript|sql|csv|urlencoded)$/;
 const BYTE_ORDER_MARKS = { "utf-8": "efbbbf", "utf-16le": "fffe", "utf-16be": "feff" };
 
@@ -30,12 +30,12 @@ export function isMedia(reply: Reply): boolean {
   const { bytes } = reply;
   const { type } = contentTypeOf(reply);
   if (bytes.length === 0 || TEXT_TYPE.test(type)) return false;
-  return type !== UNKNOWN_TYPE || attachedName(reply) !== undefined || bytes.includes(0) || !isUtf8(bytes);
+  return type !== UNKNOWN_TYPE || statedName(reply) !== undefined || bytes.includes(0) || !isUtf8(bytes);
 }
 
 export function mediaOf(reply: Reply): InlineMedia {
   const { type } = contentTypeOf(reply);
-  const filename = (attachedName(reply) ?? nameInUrl(reply.url))?.split(/[/\\]/).at(-1);
+  const filename = cleanFilename(statedName(reply) ?? nameInUrl(reply.url));
   const kind = (["image", "audio"] as const).find((prefix) => type.startsWith(`${prefix}/`)) ?? "file";
   return { type: kind, data: reply.bytes.toString("base64"), mime_type: type, ...(filename && { filename }) };
 }
@@ -66,8 +66,8 @@ function decoderFor(charset: string): TextDecoder {
   }
 }
 
-function attachedName(reply: Reply): string | undefined {
-  return parseDisposition(reply.header("content-disposition") ?? "inline").parameters.filename;
+function statedName(reply: Reply): string | undefined {
+  return attachedName(reply.header("content-disposition"));
 }
 
 function nameInUrl(url: URL): string | undefined {

@@ -2,17 +2,18 @@ import {
   describeNetworkError,
   findEgressError,
   isTransientNetworkError,
+  isTransientStatus,
   type Outbound,
   type OutboundRequest,
   type OutboundResponse,
   retryAfterMs,
 } from "@toolyard/core/net";
+import { type Secret, withoutSecrets } from "../secrets.ts";
 import { ToolFailure } from "../source.ts";
-import { redact } from "./secrets.ts";
 
 export interface ToolRequest extends OutboundRequest {
   /** What must not be quoted from the reply in an error. */
-  secrets?(): string[];
+  secrets?(): Secret[];
 }
 
 /** A response with a status under 400, read whole. */
@@ -22,7 +23,6 @@ export interface Reply extends Omit<OutboundResponse, "body"> {
   excerpt(): string;
 }
 
-const TRANSIENT_STATUSES = new Set([429, 502, 503, 504]);
 const EXCERPT_LENGTH = 1000;
 // More is read than shown, so that the cut cannot split a secret before it is found.
 const EXCERPT_SOURCE_BYTES = 32 * 1024;
@@ -47,7 +47,7 @@ export async function exchange(outbound: Outbound, url: URL, request: ToolReques
 }
 
 function statusFailure({ status, statusText, header }: Omit<OutboundResponse, "body">, excerpt: string): ToolFailure {
-  const retryable = TRANSIENT_STATUSES.has(status);
+  const retryable = isTransientStatus(status);
   return new ToolFailure(`${`HTTP ${status} ${statusText.slice(0, 100)}`.trim()}${excerpt && `: ${excerpt}`}`, {
     retryable,
     retryAfterMs: retryable ? retryAfterMs(header("retry-after")) : undefined,
@@ -57,6 +57,6 @@ function statusFailure({ status, statusText, header }: Omit<OutboundResponse, "b
 function excerptOf(bytes: Buffer, request: ToolRequest): string {
   const start = bytes.subarray(0, EXCERPT_SOURCE_BYTES);
   if (start.includes(0)) return "(binary data)";
-  const text = redact(start.toString(), request.secrets?.() ?? []).trim();
+  const text = withoutSecrets(start.toString(), request.secrets?.() ?? []).trim();
   return text.length > EXCERPT_LENGTH ? `${text.slice(0, EXCERPT_LENGTH).toWellFormed()}…` : text;
 }

@@ -1,11 +1,11 @@
 import { type HttpToolConfig, splitUrlTemplate } from "@toolyard/core/config";
 import type { JsonObject } from "@toolyard/core/domain";
 import { callHeaders, renderHeaders } from "../header-templates.ts";
+import { secretsOf } from "../secrets.ts";
 import type { RunningCall, Source, SourceHost, Tool } from "../source.ts";
 import { readAnswer } from "./answer.ts";
 import { renderBody } from "./body-template.ts";
 import { exchange } from "./exchange.ts";
-import { secretsOf } from "./secrets.ts";
 import { renderUrl } from "./url-template.ts";
 
 /** One source for each entry of `http_tools`. */

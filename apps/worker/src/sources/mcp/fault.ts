@@ -1,6 +1,12 @@
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { isJsonObject } from "@toolyard/core/domain";
-import { describeNetworkError, findEgressError, isTransientNetworkError, OutboundError } from "@toolyard/core/net";
+import {
+  describeNetworkError,
+  findEgressError,
+  isTransientNetworkError,
+  isTransientStatus,
+  OutboundError,
+} from "@toolyard/core/net";
 import { ToolFailure } from "../source.ts";
 
 /**
@@ -37,12 +43,12 @@ export class Fault extends Error {
 
 const MAX_QUOTE_LENGTH = 1000;
 const NEVER_CONNECTED = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"]);
-const TRANSIENT_STATUSES = new Set([429, 502, 503, 504]);
 
 export function faultOf(error: unknown): Fault {
   if (error instanceof Fault) return error;
   if (error instanceof SdkHttpError) return statusFault(error);
   if (error instanceof ProtocolError) {
+    if (error.data instanceof Fault) return error.data;
     return new Fault("refused", `it answered with error ${error.code}: ${quote(error.message)}`, { cause: error });
   }
   if (error instanceof SdkError) return error.cause ? faultOf(error.cause) : sdkFault(error);
@@ -86,7 +92,7 @@ function statusFault(error: SdkHttpError): Fault {
   const message = `it answered HTTP ${status}${said && ` (${said})`}`;
   const details = {
     status,
-    transient: TRANSIENT_STATUSES.has(status),
+    transient: isTransientStatus(status),
     retryAfterMs: typeof retryAfterMs === "number" ? retryAfterMs : undefined,
   };
   // The protocol asks for 404. Servers modelled on the SDKs' examples answer 400, and say that it is the session.

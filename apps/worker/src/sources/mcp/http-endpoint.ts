@@ -1,5 +1,6 @@
 import { SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { type OutboundResponse, retryAfterMs } from "@toolyard/core/net";
+import { secretsOf, withoutSecrets } from "../secrets.ts";
 import type { ConnectionOptions } from "./connection.ts";
 import { Fault } from "./fault.ts";
 import { AccessTokens } from "./oauth.ts";
@@ -7,7 +8,6 @@ import { AccessTokens } from "./oauth.ts";
 const OAUTH_TIMEOUT_MS = 10_000;
 const MAX_OAUTH_BYTES = 1024 * 1024;
 const MAX_ERROR_BYTES = 16 * 1024;
-const MIN_SECRET_LENGTH = 4;
 const BLANK_LINE = /\n\r?\n|\r\r/;
 
 export interface EndpointRequest {
@@ -54,7 +54,7 @@ export class HttpEndpoint {
     const text = String(await response.body.start(MAX_ERROR_BYTES));
     throw new SdkHttpError(SdkErrorCode.ClientHttpNotImplemented, `HTTP ${response.status}`, {
       status: response.status,
-      text: withoutSecrets(text, [...Object.values(request.privateHeaders), token ?? ""]),
+      text: withoutSecrets(text, secretsOf(this.url, { ...request.privateHeaders, ...bearer(token) })),
       // With legacy SSE, the session is in the URL that messages are posted to.
       hadSession: "mcp-session-id" in request.headers || String(url) !== this.url.href,
       retryAfterMs: retryAfterMs(response.header("retry-after")),
@@ -82,7 +82,7 @@ export class HttpEndpoint {
       ...rest,
       originHeaders: {
         origin: this.url.origin,
-        headers: { ...privateHeaders, ...headers, ...(token && { authorization: `Bearer ${token}` }) },
+        headers: { ...privateHeaders, ...headers, ...bearer(token) },
       },
       trustedOrigin: this.#trustedOrigin,
       redirects: "same-origin",
@@ -91,17 +91,14 @@ export class HttpEndpoint {
   }
 }
 
+function bearer(token: string | undefined): Record<string, string> {
+  return token ? { authorization: `Bearer ${token}` } : {};
+}
+
 function decode(decoder: InstanceType<typeof TextDecoder>, chunk: Buffer): string {
   try {
     return decoder.decode(chunk, { stream: true });
   } catch {
     throw new Fault("garbled", "its answer is not valid UTF-8");
   }
-}
-
-function withoutSecrets(text: string, headerValues: string[]): string {
-  return headerValues
-    .flatMap((value) => [value, value.replace(/^\S+ +/, "")])
-    .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
-    .reduce((cleaned, secret) => cleaned.replaceAll(secret, "[hidden]"), text);
 }

@@ -8,11 +8,11 @@ import {
   type Transport,
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
+import { within } from "@toolyard/core/domain";
 import type { OutboundResponse } from "@toolyard/core/net";
 import { Fault, faultOf } from "./fault.ts";
 import type { HttpEndpoint } from "./http-endpoint.ts";
 import type { SessionTransport } from "./session.ts";
-import { within } from "./wait.ts";
 
 export type HttpFlavour = "http" | "sse";
 
@@ -79,7 +79,7 @@ export class HttpTransport implements SessionTransport {
     if ("method" in message && "id" in message) return this.#request(message, options);
     const sending = this.#inner.send(message, options);
     if ("method" in message && message.method === "notifications/cancelled") {
-      const told = within(sending, GOODBYE_MS, () => new Error("not heard")).catch(() => {});
+      const told = within(GOODBYE_MS, sending).catch(() => {});
       this.#cancellations.add(told);
       void told.then(() => {
         this.#cancellations.delete(told);
@@ -101,7 +101,7 @@ export class HttpTransport implements SessionTransport {
   async #sayGoodbye(): Promise<void> {
     await Promise.all(this.#cancellations);
     if (!(this.#inner instanceof StreamableHTTPClientTransport)) return;
-    await within(this.#inner.terminateSession(), GOODBYE_MS, () => new Error("not heard")).catch(() => {});
+    await within(GOODBYE_MS, this.#inner.terminateSession()).catch(() => {});
   }
 
   #request(message: JSONRPCMessage & { id: RequestId; method: string }, options: TransportSendOptions): Promise<void> {

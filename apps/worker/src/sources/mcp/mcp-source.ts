@@ -5,6 +5,7 @@ import type { Logger } from "@toolyard/core/telemetry";
 import { Backoff } from "../backoff.ts";
 import type { Source, SourceHost, Tool } from "../source.ts";
 import { isWanted, type ListedTool } from "./declarations.ts";
+import { fitNames } from "./names.ts";
 import type { McpServer } from "./server.ts";
 
 type Health = Pick<SourceStatus, "status" | "error">;
@@ -49,7 +50,7 @@ export class McpSource implements Source {
 
   tools(): readonly Tool[] {
     if (this.#tools) return this.#tools;
-    const cached = this.#host.cachedTools("mcp", this.name).flatMap(fromCatalog);
+    const cached = fromCatalog(this.name, this.#host.cachedTools("mcp", this.name));
     const wanted = cached.filter(({ declaration }) => isWanted(declaration.remoteName, this.#entry));
     return wanted.map((tool) => this.#runnable(tool));
   }
@@ -139,9 +140,13 @@ export class McpSource implements Source {
   }
 }
 
-/** Without its settings, which came from a config that may since have changed. */
-function fromCatalog({ name, label, description, parameters, group, remoteName }: ToolDefinition): ListedTool[] {
-  return remoteName === undefined ? [] : [{ declaration: { name, label, description, parameters, group, remoteName } }];
+/** Without their settings and suffixes, which came from a config and clashes that may since have changed. */
+function fromCatalog(server: string, cached: ToolDefinition[]): ListedTool[] {
+  const byRemoteName = new Map(cached.flatMap((tool) => (tool.remoteName ? [[tool.remoteName, tool] as const] : [])));
+  const names = fitNames(server, [...byRemoteName.keys()]);
+  return [...byRemoteName].map(([remoteName, { name, label, description, parameters, group }]) => ({
+    declaration: { name: names.get(remoteName) ?? name, label, description, parameters, group, remoteName },
+  }));
 }
 
 /** Room for the largest artifact in base64, and some text beside it. */

@@ -1,5 +1,5 @@
+import { orThrowReason } from "@toolyard/core/domain";
 import type { Session } from "./session.ts";
-import { unlessAborted } from "./wait.ts";
 
 const MAX_SESSIONS = 256;
 const IDLE_MS = 5 * 60_000;
@@ -19,11 +19,11 @@ export class SessionPool {
     this.#entries.delete(key);
     this.#entries.set(key, entry);
     entry.idleTimer.refresh();
-    const session = await unlessAborted(entry.session, signal);
+    const session = await orThrowReason(signal, entry.session);
     if (session.isOpen) return session;
     // Of all who find it ended, the first removes it, and the others join the one that the first opens.
     this.#remove(key, entry);
-    return unlessAborted((this.#entries.get(key) ?? this.#add(key, open)).session, signal);
+    return orThrowReason(signal, (this.#entries.get(key) ?? this.#add(key, open)).session);
   }
 
   clear(): void {

@@ -7,14 +7,13 @@ import {
   type Tool,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { type JsonObject, messageOf } from "@toolyard/core/domain";
+import { endsWithin, type JsonObject, messageOf, orThrowReason } from "@toolyard/core/domain";
 import type { Logger } from "@toolyard/core/telemetry";
 import { z } from "zod";
 import type { RunningCall } from "../source.ts";
 import type { RemoteTool } from "./connection.ts";
 import { MAX_TOOLS } from "./declarations.ts";
 import { Fault, faultOf } from "./fault.ts";
-import { unlessAborted, within } from "./wait.ts";
 
 const CLIENT_INFO = { name: "toolyard", version: "1" };
 const LIST_TIMEOUT_MS = 30_000;
@@ -91,13 +90,13 @@ export class Session {
 
   async connect({ prior, timeoutMs, signal }: Handshake): Promise<void> {
     // The SDK's time-out covers requests, but neither opening a stream nor sending a notification.
-    const connecting = within(
-      this.#client.connect(this.#transport, { prior, timeout: timeoutMs + DEADLINE_GRACE_MS }),
+    const connecting = endsWithin(
       timeoutMs,
-      () => new Fault("lost", `it did not finish the handshake within ${timeoutMs} ms`),
+      this.#client.connect(this.#transport, { prior, timeout: timeoutMs + DEADLINE_GRACE_MS }),
     );
     try {
-      await (signal ? unlessAborted(connecting, signal) : connecting);
+      const isInTime = await (signal ? orThrowReason(signal, connecting) : connecting);
+      if (!isInTime) throw new Fault("lost", `it did not finish the handshake within ${timeoutMs} ms`);
     } catch (error) {
       const fault = this.#transport.fault ?? faultOf(error);
       void this.close();

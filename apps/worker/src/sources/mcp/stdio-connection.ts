@@ -1,5 +1,5 @@
 import { type PriorDiscovery, ProtocolError } from "@modelcontextprotocol/client";
-import type { JsonObject } from "@toolyard/core/domain";
+import { type JsonObject, orThrowReason } from "@toolyard/core/domain";
 import type { RunningCall } from "../source.ts";
 import type { Connection, ConnectionOptions, RemoteTool } from "./connection.ts";
 import { Fault, faultOf } from "./fault.ts";
@@ -7,7 +7,6 @@ import { launchOf } from "./launch.ts";
 import { Session } from "./session.ts";
 import { SharedSession } from "./shared-session.ts";
 import { StdioTransport } from "./stdio-transport.ts";
-import { unlessAborted } from "./wait.ts";
 
 /** Long enough for npx or uvx to download the server. */
 const CONNECT_TIMEOUT_MS = 60_000;
@@ -40,7 +39,7 @@ export class StdioConnection implements Connection {
   /** A server that died is started for the call. One that failed to start is left to discovery's back-off. */
   async callTool(tool: RemoteTool, args: JsonObject, call: RunningCall): Promise<JsonObject> {
     if (this.#startFault) throw this.#startFault;
-    const session = await unlessAborted(this.#shared.get(), call.signal);
+    const session = await orThrowReason(call.signal, this.#shared.get());
     const token = this.#options.entry.nested_calls && { "x-toolyard-call-token": call.callToken() };
     return session.callTool(tool, args, call, { meta: { ...call.traceHeaders(), ...token } });
   }

@@ -1,4 +1,4 @@
-import { INTERNAL_ERROR, type JSONRPCMessage, parseJSONRPCMessage } from "@modelcontextprotocol/client";
+import { INTERNAL_ERROR, type JSONRPCMessage, parseJSONRPCMessage, type RequestId } from "@modelcontextprotocol/client";
 import { isJsonObject } from "@toolyard/core/domain";
 import { Child, type ChildOptions } from "../child-process.ts";
 import { Fault } from "./fault.ts";
@@ -30,7 +30,11 @@ export class StdioTransport implements SessionTransport {
 
   async start(): Promise<void> {
     if (this.#closing) throw new Fault("unsent", "the worker is stopping");
-    this.#child = new Child({ ...this.#launch, stopWaits: STOP_WAITS, onLine: (line) => this.#receive(line) });
+    this.#child = new Child({
+      ...this.#launch,
+      stopWaits: STOP_WAITS,
+      onLine: (line, isValid) => this.#receive(line, isValid),
+    });
     void this.#child.ended.then((how) => {
       if (!this.#closing) this.fault = new Fault("lost", `its process ${how}`);
       this.onclose?.();
@@ -47,26 +51,29 @@ export class StdioTransport implements SessionTransport {
     await this.#child?.stop();
   }
 
-  #receive(line: string): void {
-    const message = parseLine(line);
+  #receive(line: string, isValid: boolean): void {
+    const message = parseLine(line, isValid);
     if (message) this.onmessage?.(message);
     else this.#launch.log.info({ stream: "stdout" }, "%s", line.slice(0, MAX_LOGGED_LENGTH));
   }
 }
 
-function parseLine(line: string): JSONRPCMessage | undefined {
+function parseLine(line: string, isValid: boolean): JSONRPCMessage | undefined {
   let value: unknown;
   try {
     value = JSON.parse(line);
-    return parseJSONRPCMessage(value);
+    const message = parseJSONRPCMessage(value);
+    return isValid || !("result" in message) ? message : garbled(message.id, "UTF-8");
   } catch {
     // Skipping a malformed answer would leave its call waiting until the deadline.
     if (!isJsonObject(value) || value.jsonrpc !== "2.0" || typeof value.id !== "number" || value.method)
       return undefined;
-    return {
-      jsonrpc: "2.0",
-      id: value.id,
-      error: { code: INTERNAL_ERROR, message: "the answer is not valid JSON-RPC" },
-    };
+    return garbled(value.id, "JSON-RPC");
   }
+}
+
+/** An error is the only way to fail one request through the SDK, which hands its `data` on to `faultOf`. */
+function garbled(id: RequestId, expected: string): JSONRPCMessage {
+  const fault = new Fault("garbled", `its answer is not valid ${expected}`);
+  return { jsonrpc: "2.0", id, error: { code: INTERNAL_ERROR, message: fault.message, data: fault } };
 }

@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import type { ModuleConfig } from "@toolyard/core/config";
-import { messageOf, type SourceStatus, within } from "@toolyard/core/domain";
+import { endsWithin, messageOf, type SourceStatus } from "@toolyard/core/domain";
 import type { Logger } from "@toolyard/core/telemetry";
 import type { CallEvent, Guard, Source, SourceHost, Tool } from "../source.ts";
 import { moduleGuard } from "./guard.ts";
@@ -121,6 +121,5 @@ function mustBeFunction<T>(method: string, given: T): T {
 }
 
 async function finishWithin(timeoutMs: number, work: Promise<unknown>): Promise<void> {
-  const finished = work.then(() => true);
-  if (!(await within(timeoutMs, finished))) throw new Error(`it did not finish within ${timeoutMs / 1000} s`);
+  if (!(await endsWithin(timeoutMs, work))) throw new Error(`it did not finish within ${timeoutMs / 1000} s`);
 }

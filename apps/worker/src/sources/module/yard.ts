@@ -37,7 +37,7 @@ export interface ToolOptions {
   group?: string;
   /** `safe` lets a call run again when its worker is lost. `never` unless set. */
   replay?: "safe" | "never";
-  /** How often a `safe` tool is tried again after it throws an error with `retryable: true`. */
+  /** How often a `safe` tool is tried again after it throws a lost connection's error, or one with `retryable: true`. */
   retries?: number;
   /** With `required`, a person must allow each call. */
   approval?: "required" | "none";
