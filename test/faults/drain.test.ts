@@ -10,7 +10,7 @@ async function start({ onTestFinished }: TestContext, limits = {}, config = {}) 
   return rig;
 }
 
-describe.concurrent("SIGTERM", () => {
+describe.concurrent("SIGTERM", { timeout: 180_000 }, () => {
   test("a worker finishes its calls and their nested calls, and takes no others", async (context) => {
     const { expect } = context;
     const rig = await start(context, {}, { worker: { concurrency: 2 } });

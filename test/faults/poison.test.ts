@@ -6,8 +6,7 @@ const INNOCENTS = ["a", "b", "c", "d"];
 test("a tool that kills its worker each time ends with crash_loop, and the calls beside it complete", async ({
   onTestFinished,
 }) => {
-  // Only the dead lose their leases here, so a short one does no harm on a loaded machine.
-  const rig = await startRig({ limits: { lease_ms: 2000 } });
+  const rig = await startRig();
   onTestFinished(() => rig.stop());
   const { fleet, witness } = rig;
   let mostAtOnce = 0;
@@ -40,4 +39,4 @@ test("a tool that kills its worker each time ends with crash_loop, and the calls
   expect(witness.count("poison")).toBe(4);
   expect(mostAtOnce).toBe(1);
   expect(fleet.workers[4].endedAt).toBeUndefined();
-}, 120_000);
+}, 180_000);

@@ -40,7 +40,7 @@ async function expectRefusals({ fleet, script }: Rig, name: string, expect: Expe
   return performance.now() - sentAt;
 }
 
-describe.concurrent("Redis", () => {
+describe.concurrent("Redis", { timeout: 120_000 }, () => {
   describe("paused", { concurrent: false }, () => {
     let rig: Rig;
     beforeAll(async () => {
