@@ -4,6 +4,8 @@ FROM node:24-slim AS dependencies
 WORKDIR /app
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --omit=dev --ignore-scripts --workspaces=false
+# npm keeps the compiler, since one dependency names it as an optional peer.
+RUN rm -rf node_modules/typescript node_modules/@typescript node_modules/.bin/tsc
 RUN find node_modules -type f \( -name '*.map' -o -name '*.d.ts' -o -name '*.d.mts' -o -name '*.d.cts' \) -delete
 
 FROM node:24-slim AS build
