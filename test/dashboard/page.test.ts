@@ -62,8 +62,8 @@ describe.skipIf(skipped)("the dashboard in Chromium", () => {
   async function open(address: string, key?: string, { url = fleet.url, ...options } = {}) {
     const tab = await openTab(browser, url, options);
     tabs.push(tab);
+    if (key) await tab.page.addInitScript(`sessionStorage["toolyard.key"] ??= "${key}"`);
     await tab.page.goto(`/dashboard${address}`);
-    if (key) await signIn(tab.page, key);
     return tab.page;
   }
   const visit = (page, address: string) => page.goto(`/dashboard${address}`);

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { duration } from "../../apps/dashboard/src/format.ts";
+import { duration, roundDuration } from "../../apps/dashboard/src/format.ts";
 import { healthOf } from "../../apps/dashboard/src/health.ts";
 import { timelineOf } from "../../apps/dashboard/src/timeline.ts";
 
@@ -60,4 +60,5 @@ test.each([
 test("durations round into the next unit", () => {
   const shown = [-3, 999.6, 1234, 59_990, 61_000, 3_599_900, 90_000_000].map(duration);
   expect(shown).toEqual(["0 ms", "1 s", "1.23 s", "1 min", "1 min 1 s", "1 h", "1 d 1 h"]);
+  expect([0, 500, 80_000, 120_000].map(roundDuration)).toEqual(["0", "500 ms", "80 s", "2 min"]);
 });

@@ -7,7 +7,7 @@ const { fleet, reportsWorker, load, stop } = await startSampleFleet();
 const browser = await launchBrowser();
 try {
   const { page } = await openTab(browser, fleet.url, {
-    viewport: { width: 1440, height: 1030 },
+    viewport: { width: 1440, height: 976 },
     deviceScaleFactor: 1.5,
   });
   await page.goto("/dashboard");

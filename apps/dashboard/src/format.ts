@@ -1,5 +1,6 @@
 const WHOLE = new Intl.NumberFormat("en");
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const UNITS = { d: 86_400_000, h: 3_600_000, min: 60_000, s: 1000 };
 
 /** Characters that hide or reorder text, and so could make arguments look like others. */
 const UNSEEN = /[\p{Cf}\p{Zl}\p{Zp}\u007f-\u009f]/gu;
@@ -23,6 +24,13 @@ export function duration(ms: number): string {
   if (seconds < 3600) return pair(seconds / 60, "min", seconds % 60, "s");
   if (seconds < 86_400) return pair(seconds / 3600, "h", (seconds / 60) % 60, "min");
   return pair(seconds / 86_400, "d", (seconds / 3600) % 24, "h");
+}
+
+/** A round duration in the largest unit that divides it, which keeps an axis narrow. */
+export function roundDuration(ms: number): string {
+  if (ms === 0) return "0";
+  const [unit, size] = Object.entries(UNITS).find(([, each]) => ms % each === 0) ?? [];
+  return size ? `${ms / size} ${unit}` : duration(ms);
 }
 
 /** A duration in whole seconds, for one that changes as it is read. */

@@ -94,7 +94,7 @@ function Content({ section, current }: { section: Section | undefined; current: 
 }
 
 function WaitingCount(): VNode | null {
-  const { data } = useLive<Page<CallRecord>>("v1/calls?status=awaiting_approval&limit=9", { everyMs: 4000 });
+  const { data } = useLive<Page<CallRecord>>("v1/calls?status=awaiting_approval&limit=9");
   return data?.data.length ? <span class="count">{`${data.data.length}${data.has_more ? "+" : ""}`}</span> : null;
 }
 

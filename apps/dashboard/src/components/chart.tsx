@@ -30,6 +30,7 @@ export interface ChartProps {
   series: Series[];
   steps: number[];
   format(value: number): string;
+  formatTick(value: number): string;
   /** What to say when every value is 0. */
   quiet: string;
 }
@@ -83,7 +84,7 @@ function dataOf({ kind, times, series }: ChartProps): UPlot.AlignedData {
 }
 
 function optionsOf(props: ChartProps, host: HTMLElement, onPoint: (index: number | null) => void): UPlot.Options {
-  const { kind, series, steps, format } = props;
+  const { kind, series, steps, formatTick } = props;
   const { color, borderColor, fontFamily } = getComputedStyle(host);
   const axis = { stroke: color, font: `11px ${fontFamily}`, ticks: { show: false } };
   const bars = UPlot.paths.bars?.({ size: [0.72, 24] });
@@ -110,7 +111,7 @@ function optionsOf(props: ChartProps, host: HTMLElement, onPoint: (index: number
         space: 28,
         incrs: steps,
         grid: { stroke: borderColor, width: 1 },
-        values: (_, splits) => splits.map((value) => (value === 0 ? "0" : format(value))),
+        values: (_, splits) => splits.map(formatTick),
       },
     ],
     series: [

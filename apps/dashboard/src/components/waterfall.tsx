@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { count, duration, percent } from "../format.ts";
+import { count, duration, percent, roundDuration } from "../format.ts";
 import { type Interval, PHASE_NAMES, type Phase, type Span, type Timeline } from "../timeline.ts";
 import { CallDetails } from "./call-details.tsx";
 import { TIME_STEPS } from "./chart.tsx";
@@ -44,7 +44,7 @@ export function Waterfall({ timeline }: { timeline: Timeline }): VNode {
         <span class="bars">
           {ticks.map((tick) => (
             <span key={tick} style={{ left: share(tick) }}>
-              {tick === 0 ? "0" : duration(tick)}
+              {roundDuration(tick)}
             </span>
           ))}
         </span>

@@ -2,7 +2,7 @@ import type { Queue, QueueMinute, QueuesReport } from "@toolyard/core/domain";
 import type { VNode } from "preact";
 import { Chart, COUNT_STEPS, type Series, TIME_STEPS } from "../components/chart.tsx";
 import { Card } from "../components/layout.tsx";
-import { compact, duration } from "../format.ts";
+import { compact, count, duration, roundDuration } from "../format.ts";
 
 /** These read in both themes. */
 const COLORS = ["#6e6ade", "#12a5a0", "#f0a020", "#e0569b", "#3b9eff", "#7cb342", "#b07a50", "#ab5fd0"];
@@ -35,7 +35,7 @@ export function Charts({ lines, minutes }: { lines: Line[]; minutes: QueueMinute
       if (gauge) values.push(Math.max(values.pop() ?? 0, queue[gauge]));
       return { name, color, values };
     });
-  const counts = { times, steps: COUNT_STEPS, format: compact };
+  const counts = { times, steps: COUNT_STEPS, format: count, formatTick: compact };
   return (
     <div class="charts">
       <Card title="Throughput" note="finished per minute">
@@ -54,6 +54,7 @@ export function Charts({ lines, minutes }: { lines: Line[]; minutes: QueueMinute
           times={times}
           steps={TIME_STEPS}
           format={duration}
+          formatTick={roundDuration}
           series={series("max_wait_ms", "oldest_wait_ms")}
           quiet="Nothing has waited"
         />

@@ -53,7 +53,7 @@ export function Tools({ query }: Route): VNode {
       {sources
         .filter(({ status }) => status === "down")
         .map(({ kind, name, error }) => (
-          <Banner key={kind + name} tone="bad" title={`The source ${name} is down.`}>
+          <Banner key={kind + name} tone="bad" title={`The source ${name} is down${error ? ":" : "."}`}>
             {error}
           </Banner>
         ))}
