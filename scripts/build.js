@@ -17,24 +17,16 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { bundleDashboard } from "./build-dashboard.js";
 import { root, sourceFiles } from "./sources.js";
+import { noticesFor, REQUIRE_BANNER, thirdParty } from "./third-party.js";
 
 const dist = join(root, "dist");
 const KEEP_UNUSED_MS = 24 * 3_600_000;
 const MODULE_TYPES = join(root, "apps/worker/src/sources/module/yard.ts");
 const CONFIG_SCHEMA = "config.schema.json";
 
-const thirdPartyStaysOutside = {
-  name: "third-party",
-  setup(bundler) {
-    bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind }) => {
-      return kind === "entry-point" || path.startsWith("@toolyard/") ? undefined : { external: true };
-    });
-  },
-};
-
 async function bundle() {
   const sandboxes = sourceFiles().filter((file) => file.endsWith(".sandbox.ts"));
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     absWorkingDir: root,
     entryPoints: [
       { in: "apps/cli/src/index.ts", out: "cli" },
@@ -48,11 +40,19 @@ async function bundle() {
     platform: "node",
     target: "node20.19",
     loader: { ".lua": "text" },
-    plugins: [thirdPartyStaysOutside],
+    plugins: [thirdParty],
+    // Their ES modules where they have them, so that what is not used is left out.
+    mainFields: ["module", "main"],
+    // Names stay as they are, for stack traces and profiles.
+    minifyWhitespace: true,
+    lineLimit: 200,
+    banner: { js: REQUIRE_BANNER },
+    metafile: true,
     logLevel: "warning",
     write: false,
   });
   const files = new Map(outputFiles.map((file) => [basename(file.path), file.text]));
+  files.set("THIRD-PARTY.md", noticesFor(metafile));
   files.set("index.d.ts", readFileSync(MODULE_TYPES, "utf8"));
   files.set("index.js", "// The package exports types alone.\nexport {};\n");
   return files;
