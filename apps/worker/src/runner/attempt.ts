@@ -45,6 +45,8 @@ export async function attempt(call: ClaimedCall, options: AttemptOptions): Promi
   const progress = new ProgressReporter((text) => member.inBackground("report progress", call.progress(text)));
   let answer: unknown;
   try {
+    // The notice of a cancel can overtake the reply that the attempt was recorded.
+    call.ownership.signal.throwIfAborted();
     answer = await tool.run(options.arguments, runningCall(call, options, progress));
   } catch (thrown) {
     return failedAttempt(thrown, call, tool);

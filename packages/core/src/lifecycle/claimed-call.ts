@@ -7,6 +7,7 @@ import {
   endingOf,
   type Permit,
   type RootInfo,
+  type RootState,
   type Transition,
 } from "../store/index.ts";
 import { callToken } from "./call-token.ts";
@@ -18,7 +19,7 @@ import type { SuspectLane } from "./suspect-lane.ts";
 export class ClaimedCall {
   /** As it was when claimed. */
   readonly state: CallState;
-  readonly root: NonNullable<Transition<"claimCall">["root"]>;
+  readonly root: RootState;
   readonly info: RootInfo;
   readonly arguments: JsonObject;
   readonly context: Record<string, string>;
@@ -37,11 +38,11 @@ export class ClaimedCall {
   }
 
   private constructor(member: Member, owner: string, claim: Transition<"claimCall">, leaveLane: () => void) {
-    const [args, info, context] = claim.values;
-    if (!claim.call || !claim.root || !args || !info) throw new Error("a claimed call came without its record");
-    const { id, deadline } = claim.call;
-    this.state = claim.call;
-    this.root = claim.root;
+    const [state, root, args, info, context] = claim.values;
+    if (!state || !root || !args || !info) throw new Error("a claimed call came without its record");
+    this.state = JSON.parse(state);
+    this.root = JSON.parse(root);
+    const { id, deadline } = this.state;
     this.info = JSON.parse(info);
     this.arguments = JSON.parse(args);
     this.context = context ? JSON.parse(context) : {};

@@ -31,7 +31,7 @@ import settleCall from "./lua/settle-call.lua";
 import startCall from "./lua/start-call.lua";
 import submitCalls from "./lua/submit-calls.lua";
 import { type Script, script } from "./scripts.ts";
-import type { CallState, Ended, Job, Notice, RootState, VoidJob } from "./state.ts";
+import type { CallState, Ended, Job, Notice, VoidJob } from "./state.ts";
 
 /** What `create_root` in lua/lib/admission.lua takes. */
 export interface NewRoot {
@@ -134,9 +134,8 @@ export interface Transition<Name extends TransitionName> {
   notices?: Notice[];
   /** With `attached`. */
   rootId?: string;
-  /** With a call's `claimed` and `late`. */
+  /** With `settleCall`'s `late`. */
   call?: CallState;
-  root?: Pick<RootState, "id" | "kind" | "tenant" | "deadline">;
   /** From `follow`: how many events the log holds. */
   total?: number;
 }
@@ -150,7 +149,7 @@ const SCRIPTS: Record<TransitionName, Script> = {
   advanceGeneration: transition("advance-generation", advanceGeneration),
   releaseGeneration: transition("release-generation", releaseGeneration),
   submitCalls: transition("submit-calls", admission, submitCalls),
-  claimCall: transition("claim-call", claimCall),
+  claimCall: script("claim-call", context, liveness, claimCall),
   holdCall: transition("hold-call", holdCall),
   decideCall: transition("decide-call", decideCall),
   startCall: transition("start-call", startCall),
@@ -176,10 +175,11 @@ export async function runTransition<Name extends TransitionName>(
   input: TransitionInput<Name> & Identity,
   values: readonly string[],
 ): Promise<Transition<Name>> {
-  type Reply = [effects: string, notices: string | null, values?: (string | null)[]];
+  type Reply = [effects: string, ended: string | null, notices: string | null, values?: (string | null)[]];
   const reply = await connection.run<Reply>(SCRIPTS[name], [JSON.stringify(input), ...values]);
   const result = JSON.parse(reply[0]) as Transition<Name>;
-  result.notices = reply[1] ? (JSON.parse(reply[1]) as Notice[]) : undefined;
-  result.values = reply[2] ?? [];
+  result.ended = reply[1] ? (JSON.parse(reply[1]) as Ended[]) : undefined;
+  result.notices = reply[2] ? (JSON.parse(reply[2]) as Notice[]) : undefined;
+  result.values = reply[3] ?? [];
   return result;
 }

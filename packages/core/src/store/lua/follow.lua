@@ -30,5 +30,5 @@ for _, event in ipairs(redis.call("LRANGE", events_key(root.id), input.after, in
   page[#page + 1] = event
   bytes = bytes + #event
 end
-reply[3] = page
+reply[4] = page
 return reply

@@ -14,6 +14,12 @@ local PROCESSES = prefix .. "processes" -- sorted set: each process, by when its
 local FLEET = prefix .. "fleet" -- hash: the last heartbeat of anyone, and the end of the grace after an outage
 local PAUSED = prefix .. "paused" -- set: the paused tools
 
+local function check_format(format)
+  if format > FORMAT then
+    error("this record has format " .. format .. ", and needs a newer Toolyard")
+  end
+end
+
 local function root_part(id)
   local start = string.find(id, "_", 1, true) + 1
   return string.sub(id, start, start + 21)

@@ -59,9 +59,13 @@ local function requeue_call(call, delay_ms)
   add_call_job(call)
 end
 
+local function report_ended(kind, state)
+  ended[#ended + 1] = '{"tenant":' .. cjson.encode(root.tenant) .. ',"rootId":"' .. root.id .. '","' .. kind .. '":' .. state .. "}"
+end
+
 local function call_notice(to, call, outcome)
   local inline = outcome and #outcome <= INLINE_OUTCOME_BYTES and ',"outcome":' .. outcome or ""
-  return '{"type":"call","to":"' .. to .. '","call":' .. cjson.encode(call) .. inline .. "}"
+  return '{"type":"call","to":"' .. to .. '","call":' .. encode_call(call) .. inline .. "}"
 end
 
 -- The same key may start the work again only where a second run can repeat no side effect.
@@ -151,7 +155,7 @@ function end_call(call, status, code, outcome)
   if call.cleared and was ~= "running" and not outcome and not call.owner then
     notify(call.worker, call_notice("unowned", call))
   end
-  add_effect("ended", { tenant = root.tenant, rootId = root.id, call = call })
+  report_ended("call", encode_call(call))
   if call.id == root.id then
     close_root(status, code)
   end
@@ -165,7 +169,7 @@ local function end_generation(status, code)
   end
   emit('{"event":"generation.finished","status":"' .. status .. '"' .. (code and ',"code":"' .. code .. '"' or "") .. "}")
   close_root(status, code)
-  add_effect("ended", { tenant = root.tenant, rootId = root.id, generation = root })
+  report_ended("generation", cjson.encode(root))
 end
 
 -- An attempt is over with no outcome. The call runs again only if that can repeat no side effect.
@@ -224,7 +228,8 @@ local function is_owned(record)
   return record and is_open(record) and record.owner == input.owner
 end
 
--- Writes everything, and gives the script's reply: the effects with the answer, the caller's notices, and any values.
+-- Writes everything, and gives the script's reply: the effects with the answer, what has ended, the caller's
+-- notices, and any values.
 local function finish(answer, values)
   if root and is_open(root) and root.bytes > root.maxBytes then
     if is_generation() then
@@ -237,5 +242,5 @@ local function finish(answer, values)
     write_tree()
   end
   effects.answer = answer
-  return { cjson.encode(effects), publish(), values }
+  return { cjson.encode(effects), #ended > 0 and "[" .. table.concat(ended, ",") .. "]", publish(), values }
 end

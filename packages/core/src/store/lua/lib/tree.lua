@@ -6,11 +6,13 @@ local root_key_name
 local stored = {} -- by id: the index that each loaded record is in
 local calls = {}
 local changed = {}
+local encoded = {}
 local root_changed = false
 local fields = {}
 local events = {}
 local notices = {} -- by process
-local effects = { now = now } -- what the caller must do or report: `jobs`, `voidJobs`, `wake` and `ended`
+local effects = { now = now } -- what the caller must do: `jobs`, `voidJobs` and `wake`
+local ended = {} -- each record that has become final, as JSON
 
 local function is_open(record)
   return record.finishedAt == nil
@@ -38,9 +40,7 @@ local function load_root(id)
     return nil
   end
   root = cjson.decode(state)
-  if root.format > FORMAT then
-    error("this record has format " .. root.format .. ", and needs a newer Toolyard")
-  end
+  check_format(root.format)
   stored[root] = index_of(root)
   return root
 end
@@ -71,6 +71,13 @@ end
 
 local function touch(call)
   changed[call.id] = call
+  encoded[call] = nil
+end
+
+-- Encoding is much of a script's time, and a call that ends is stored, published and reported.
+local function encode_call(call)
+  encoded[call] = encoded[call] or cjson.encode(call)
+  return encoded[call]
 end
 
 local function touch_root()
@@ -110,9 +117,11 @@ local function add_effect(kind, value)
   table.insert(effects[kind], value)
 end
 
--- Has the root reconciled at that time, if not before.
+-- Has the root reconciled at that time, if not before. Every root is due within a lease as it is.
 local function due_by(time)
-  redis.call("ZADD", DUE, "XX", "LT", time, root.id)
+  if time < now + input.leaseMs then
+    redis.call("ZADD", DUE, "XX", "LT", time, root.id)
+  end
 end
 
 local registered = {}
@@ -139,7 +148,7 @@ end
 local function write_records()
   for id, call in pairs(changed) do
     fields[#fields + 1] = "call:" .. id
-    fields[#fields + 1] = cjson.encode(call)
+    fields[#fields + 1] = encode_call(call)
     reindex(call)
   end
   if root_changed then
