@@ -15,8 +15,8 @@ export default defineConfig(({ mode }) => ({
     ],
     globalSetup: "test/support/global-setup.ts",
     setupFiles: "test/support/show-logs.ts",
-    // Each file runs a fleet of processes of its own.
-    maxWorkers: 2,
+    // Each file runs a fleet of processes of its own, and spends some of its time waiting for leases and deadlines.
+    maxWorkers: 3,
     testTimeout: 60_000,
     hookTimeout: 90_000,
   },

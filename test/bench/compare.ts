@@ -10,14 +10,15 @@ const SYSTEMS = {
   Fastify: (rig) => Promise.all([rig.server("fastify")]),
 };
 
-async function measure(rig, start, seconds) {
-  const processes = await start(rig);
+/** V8 takes thousands of chats to optimize code that runs once in each, so the warm-up goes by count. */
+const WARM_UP_CHATS = 8000;
+
+async function measure({ rig, processes }, seconds) {
   const chat = () => checkedChat(processes[0].url);
   const spent = async () => ({
     cpu: [...processes, rig.redis].map(({ pid }) => cpuMs(pid)),
     commands: (await rig.redisInfo()).total_commands_processed,
   });
-  await drive(chat, { inFlight: 64, seconds: seconds * 2 });
   const before = await spent();
   const loaded = await drive(chat, { inFlight: 64, seconds });
   const after = await spent();
@@ -32,17 +33,25 @@ async function measure(rig, start, seconds) {
   };
 }
 
+/** Starts and warms each system on a rig of its own. All stay up, so that their runs can take turns. */
+function withSystems([name, ...rest]: string[], use, started = {}) {
+  if (!name) return use(started);
+  return Rig.use(async (rig) => {
+    console.error(`warming up ${name}`);
+    const processes = await SYSTEMS[name](rig);
+    await drive(() => checkedChat(processes[0].url), { inFlight: 64, count: WARM_UP_CHATS });
+    return withSystems(rest, use, { ...started, [name]: { rig, processes } });
+  });
+}
+
 export async function compare({ repeats, seconds }) {
   const runs = Object.fromEntries(Object.keys(SYSTEMS).map((name) => [name, []]));
-  for (let repeat = 1; repeat <= repeats; repeat++) {
-    for (const [name, start] of Object.entries(SYSTEMS)) {
-      const run = await Rig.use((rig) => measure(rig, start, seconds));
-      runs[name].push(run);
-      console.error(
-        `run ${repeat} of ${repeats}, ${name}: ${run.perSecond.toFixed(0)} chats/s, p50 ${run.p50.toFixed(2)} ms`,
-      );
+  await withSystems(Object.keys(SYSTEMS), async (systems) => {
+    for (let repeat = 1; repeat <= repeats; repeat++) {
+      console.error(`run ${repeat} of ${repeats}`);
+      for (const name of Object.keys(systems)) runs[name].push(await measure(systems[name], seconds));
     }
-  }
+  });
   const all = (name, field) => runs[name].map((run) => run[field]);
   const ratio = (field, other) => `${(median(all("Toolyard", field)) / median(all(other, field))).toFixed(2)}×`;
   console.log(

@@ -21,8 +21,8 @@ const MEASURES = {
 const command = new Command("npm run bench --")
   .description("Measures Toolyard on this machine, against its own Redis and a zero-delay model. It needs Linux.")
   .addArgument(new Argument("[measures...]").choices([...Object.keys(MEASURES), "all"]).default(["compare"]))
-  .option("--repeats <n>", "runs of each system in compare", Number, 3)
-  .option("--seconds <n>", "length of each run in compare, after a warm-up of twice that", Number, 5)
+  .option("--repeats <n>", "runs of each system in compare", Number, 5)
+  .option("--seconds <n>", "length of each run in compare", Number, 4)
   .option("--minutes <n>", "length of soak", Number, 10)
   .parse();
 

@@ -224,9 +224,13 @@ describe("Idempotency-Key", () => {
     const body = { model: "fake/m", messages: [user("Go.")] };
     const answers = await twenty((url) => fleet.request("POST", "/v1/generations", keyed("background", { url, body })));
     expect(new Set(answers.map((each) => each.body.id)).size).toBe(1);
+    await fleet.until(
+      async () => (await fleet.request("GET", `/v1/generations/${answers[0].body.id}`)).body.completion,
+    );
+    expect(model.requests).toHaveLength(1);
   });
 
-  test("keeps the work going when its client hangs up, with the first attempt's context", async () => {
+  test("keeps the work going when its client hangs up", async () => {
     chargeOnce("hold", "dropped");
     const client = new AbortController();
     const first = chat([user("Go.")], {}, keyed("dropped", { signal: client.signal })).catch(() => "hung up");
