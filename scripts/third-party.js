@@ -7,7 +7,6 @@ import { root } from "./sources.js";
 const BUNDLED = new Set([
   "@fastify/swagger",
   "@modelcontextprotocol/client",
-  "@opentelemetry/api",
   "ajv",
   "ajv-formats",
   "bullmq",

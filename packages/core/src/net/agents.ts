@@ -14,7 +14,8 @@ export interface Agents {
 const CONNECT = { timeout: 10_000, autoSelectFamily: true };
 
 export async function createAgents(permits: EgressPolicy): Promise<Agents> {
-  const { Agent, Pool, buildConnector } = await import("undici");
+  // Inside the bundle, a CommonJS package that is imported on first use has only its default export.
+  const { Agent, Pool, buildConnector } = (await import("undici")).default;
 
   function guardedConnector(origin: URL): buildConnector.connector {
     const hostname = bareHostname(origin);
