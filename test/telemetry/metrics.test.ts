@@ -174,7 +174,7 @@ test("with a pool's worker stopped under load, the gauges show which pool is beh
 
 test("with no OTEL variable, a worker never loads the SDK", async () => {
   const files = (await fleet.call("loaded", {}, { key })).result.data.join("\n");
-  expect(files).toContain("prom-client");
+  expect(files).toContain("@opentelemetry/api");
   expect(files).not.toMatch(/@opentelemetry\/(sdk|exporter|resources)/);
 });
 

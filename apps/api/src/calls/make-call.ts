@@ -28,7 +28,7 @@ export async function makeCall(member: Member, request: Request, open: OpenReque
   const key = idempotencyKeyOf(request);
   const { caller, id } = callerOf(request, key);
   const submitting = () => submit(member, caller, [{ id, name: body.name, arguments: { value: body.arguments } }]);
-  const submission = await ("root" in caller ? submitting() : member.connection.bounded(submitting));
+  const submission = await ("root" in caller ? submitting() : member.connection.bounded(submitting).catch(mayYetRun));
   if (submission.status === "stale") throw new Error("only a generation's calls can be stale");
   if (submission.status === "parent_gone") {
     const { parent } = principal.holder ?? {};
@@ -51,6 +51,12 @@ export async function makeCall(member: Member, request: Request, open: OpenReque
     .catch((error) => acceptedButUnread(error, { callId }));
   if (!call) throw notFound("call");
   return call;
+}
+
+/** A child's submission is not taken back, and may still land. So its sender must not send it again. */
+function mayYetRun(error: unknown): never {
+  if (!(error instanceof ToolyardError)) throw error;
+  throw new ToolyardError(error.code, `${error.message} The call may still run.`, { unsafe: true });
 }
 
 function callerOf(request: Request, key: string | undefined): { caller: Caller; id: string } {

@@ -10,7 +10,6 @@ export class OpenRequest {
   readonly #controller = new AbortController();
   readonly #member: Member;
   #work: { id: string; cancelOnHangUp: boolean } | undefined;
-  #hungUp = false;
 
   constructor(member: Member) {
     this.#member = member;
@@ -20,14 +19,13 @@ export class OpenRequest {
     return this.#controller.signal;
   }
 
-  /** Names the work. The client may have hung up while it was being saved. */
+  /** Names the work. While it was being saved, the client may have hung up or been told to send it again. */
   waitsFor(id: string, { cancelOnHangUp }: { cancelOnHangUp: boolean }): void {
     this.#work = { id, cancelOnHangUp };
-    if (this.#hungUp) this.hangUp();
+    if (this.signal.aborted) this.hangUp();
   }
 
   hangUp(): void {
-    this.#hungUp = true;
     if (this.#work?.cancelOnHangUp) this.#member.inBackground("cancel work", cancel(this.#member, this.#work.id));
     this.#controller.abort(new ToolyardError("cancelled", "The client hung up."));
   }
