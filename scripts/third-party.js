@@ -1,5 +1,6 @@
 // Which packages go inside the bundle. Node spends most of a process's start on finding and reading their hundreds of
 // small files, so those that a start or a first call needs are bundled. The rest stay outside, to be loaded on first use.
+// All are listed as dependencies, so that audits see them and bull-board finds its BullMQ.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { root } from "./sources.js";
@@ -26,8 +27,11 @@ const BUNDLED = new Set([
   "zod",
 ]);
 
-/** What those packages try to load, and do without: a native addon and BullMQ's other backends. */
-const OPTIONAL = new Set(["msgpackr-extract", "pg", "redis", "@valkey/valkey-glide"]);
+/**
+ * What those packages import, and must stay outside: the OpenTelemetry API, which the SDK shares, and what they do
+ * without (a native addon, and BullMQ's other backends).
+ */
+const OUTSIDE = new Set(["@opentelemetry/api", "msgpackr-extract", "pg", "redis", "@valkey/valkey-glide"]);
 
 /** Large parts that only their packages' indexes import: BullMQ's PostgreSQL backend, and zod's translations. */
 const UNUSED = /[\\/](bullmq[\\/]dist[\\/]esm[\\/]postgres|zod[\\/]v4[\\/]locales)[\\/]index\.js$/;
@@ -45,7 +49,7 @@ export const thirdParty = {
       if (kind === "entry-point" || path.startsWith("@toolyard/")) return undefined;
       const name = packageOf(path);
       const inside = /[\\/]node_modules[\\/]/.test(importer.slice(root.length - 1))
-        ? !OPTIONAL.has(name)
+        ? !OUTSIDE.has(name)
         : BUNDLED.has(name);
       return inside ? undefined : { external: true };
     });

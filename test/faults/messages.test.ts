@@ -50,9 +50,11 @@ describe("with pub/sub messages lost", () => {
       fleet.url,
       rig.script("stream", { text: "One. ", calls: [callOf("safe", "a")] }, quoteResults),
     );
-    expect(await burst(125, { calls: 16 })).toBe(2000);
+    const answered = burst(125, { calls: 16 });
+    // Looked for now, since a subscriber that hears nothing for 15 s drops its connection with what is held.
+    await fleet.until(() => proxy.held("replies").includes('"status":"completed"'));
+    expect(await answered).toBe(2000);
     expect([await stream.ended, stream.text]).toEqual(["done", "One. done a"]);
-    expect(proxy.held("replies")).toContain('"status":"completed"');
   }, 120_000);
 
   test("a subscriber whose connection drops catches up, and hears again", async () => {

@@ -47,6 +47,14 @@ export default (yard) => {
     child.then(async () => note({ tag, late: (await ctx.callTool("d", { tag })).error.code }));
     if (how === "throw") throw new Error("gave up");
   });
+  yard.tool({ name: "persist" }, ({ tag }, ctx) => {
+    sleep(0).then(async () => {
+      while (!existsSync(new URL(tag, import.meta.url))) await sleep(10);
+      const codes = [];
+      for (let n = 0; n < 40; n++) codes.push((await ctx.callTool("d", { tag })).error.code);
+      note({ tag, done: true, codes });
+    });
+  });
   yard.tool({ name: "retried", replay: "safe", retries: 1 }, async ({ child, tag }, ctx) => {
     await ctx.callTool(child, { tag });
     if (ctx.attempt === 1) throw Object.assign(new Error("busy"), { retryable: true });
@@ -335,4 +343,15 @@ describe("when the parent's worker dies", () => {
     await cancel((await fleet.until(() => notes({ tag: "lost safe", ran: "far_safe" })[1])).id);
     expect(await ended(id)).toMatchObject({ status: "completed", attempts: 2 });
   });
+});
+
+test("a tool that goes on calling after its end leaves only a few records", async () => {
+  const id = await generate([
+    ["persist", { tag: "persist" }],
+    ["e", { hang: true }],
+  ]);
+  await fleet.until(async () => (await get(`/v1/generations/${id}`)).calls[0].status === "completed");
+  await fleet.writeFiles({ persist: "" });
+  expect((await noted({ tag: "persist", done: true })).codes).toEqual(Array(40).fill("parent_gone"));
+  expect((await cancel(id)).body.calls).toHaveLength(2 + 16);
 });

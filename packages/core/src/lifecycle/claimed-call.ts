@@ -76,7 +76,7 @@ export class ClaimedCall {
   }
 
   async progress(text: string): Promise<void> {
-    const report = `${this.attempt}.${++this.#reports}`;
+    const report = ++this.#reports;
     await this.#member.run("reportProgress", { ...this.#owned, report }, [JSON.stringify(text)]);
   }
 

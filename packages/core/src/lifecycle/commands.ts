@@ -1,3 +1,4 @@
+import { name as poolName } from "../config/index.ts";
 import { type Decision, isCallId, isGenerationId, ToolyardError } from "../domain/index.ts";
 import type { Member } from "./member.ts";
 
@@ -40,8 +41,10 @@ export async function setPaused(member: Member, name: string, paused: boolean): 
 
 /** Forgets a pool that has no workers, and fails the calls that wait for it. Answers with their number. */
 export async function deletePool(member: Member, pool: string): Promise<number> {
+  const unknown = new ToolyardError("not_found", `There is no pool named "${pool}".`);
+  if (!poolName.safeParse(pool).success) throw unknown;
+  // The rest is done for a missing pool too, since an earlier try may have got only this far.
   const answer = await member.catalogStore.deletePool(pool);
-  if (answer === "missing") throw new ToolyardError("not_found", `There is no pool named "${pool}".`);
   if (answer === "served")
     throw new ToolyardError("conflict", `The pool "${pool}" still has workers. Stop them first.`);
   member.catalog.invalidate();
@@ -56,5 +59,6 @@ export async function deletePool(member: Member, pool: string): Promise<number> 
     }
   }
   await member.queues.discardPool(pool);
+  if (answer === "missing" && failed === 0) throw unknown;
   return failed;
 }

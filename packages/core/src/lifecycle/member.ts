@@ -64,7 +64,7 @@ export class Member {
     this.onEnded(traceEnding);
   }
 
-  /** Hears of each record that this process makes final. Across the fleet, each is heard of once. */
+  /** Hears of each record that this process makes final: once across the fleet, or never if Redis's reply is lost. */
   onEnded(listener: (ended: Ended) => void): void {
     this.#endListeners.push(listener);
   }

@@ -39,7 +39,7 @@ export type Submission =
   | { status: "submitted"; id: string; waits: CallWait[] }
   /** The generation is no longer the caller's. */
   | { status: "stale" }
-  /** The parent's whole tree has ended, so the call is refused without a record. */
+  /** The parent's whole tree has ended, or it has ended and goes on calling, so the refusal has no record. */
   | { status: "parent_gone"; ending: Ending };
 
 /**

@@ -13,7 +13,7 @@ const LEAVE_MS = 1000;
 
 export interface UpkeepOptions {
   report(): Omit<ProcessReport, "id" | "started_at">;
-  /** The process had been given up for dead, or Redis has lost its data. */
+  /** The process may have been given up for dead, or Redis may have lost its data. */
   onRejoin?(): void;
 }
 
@@ -68,6 +68,8 @@ export class Upkeep {
     for (const warning of redis.warnings) log.error({ policy: redis.evictionPolicy }, warning);
     await Promise.all([this.#beat(), signals.subscribed]);
     this.#redis = redis;
+    // The one heartbeat that tells of a rejoin may have lost its reply with the connection.
+    this.#member.connection.client.on("ready", () => this.#options.onRejoin?.());
     void this.#repeat("send a heartbeat", async () => {
       if (await this.#beat()) this.#options.onRejoin?.();
       return limits.lease_ms / 5;

@@ -105,7 +105,7 @@ interface Signatures {
     "decided" | "repeated" | "late" | "missing",
   ];
   startCall: [Owned & { replay: Replay; limits: CallState["limits"] }, "started" | "parked" | "stale"];
-  reportProgress: [Owned & { report: string }, "reported" | "stale"];
+  reportProgress: [Owned & { report: number }, "reported" | "stale"];
   settleCall: [
     Owned & { status: FinalCallStatus; code?: CallErrorCode; retryAfterMs?: number; permit?: Permit },
     "settled" | "retried" | "late" | "stale",

@@ -1,7 +1,7 @@
 -- Brings a root up to date: settles what is overdue, takes work from dead owners, and names the job of everything that
 -- can run. It is the only recovery there is, so it may run at any time, on any process.
 --
--- input:   id (of the root, or of any call in it)
+-- input:   id (of the root, or of one call in it, which alone is then reconciled)
 -- answers: reconciled, ended, missing
 -- events:  text.reset, call.finished, generation.finished
 
@@ -47,6 +47,16 @@ local function reconcile_call(call)
   if is_open(call) then
     due = math.min(due, call.deadline)
   end
+end
+
+-- A permit that frees wakes one call, which must not cost a pass over the hundreds that may wait beside it.
+if input.id ~= root.id then
+  local call = load_call(input.id)
+  if call and is_open(call) then
+    reconcile_call(call)
+    due_by(due)
+  end
+  return finish("reconciled")
 end
 
 -- The generation goes first: whether it had calls open tells whether it can have caused the crash.

@@ -1,6 +1,6 @@
 -- Passes on what a running tool says of its progress.
 --
--- input:   id, owner, report (tells this report, sent twice, from the next)
+-- input:   id, owner, report (from 1 in each attempt, so that one sent twice counts once)
 -- values:  the text, as JSON
 -- answers: reported, stale
 -- events:  call.progress
@@ -8,7 +8,7 @@
 local call = open_call(input.id)
 if not is_owned(call) then
   return finish("stale")
-elseif call.report ~= input.report then
+elseif input.report > (call.report or 0) then
   call.report = input.report
   touch(call)
   emit_call_event("call.progress", call, ',"text":' .. ARGV[2])

@@ -31,7 +31,7 @@ if start_at > now then
   return finish("parked")
 end
 
-call.attempts, call.replay, call.startedAt = call.attempts + 1, input.replay, now
+call.attempts, call.replay, call.startedAt, call.report = call.attempts + 1, input.replay, now, nil
 set_call_status(call, "running")
 if call.limits then
   take_permit(call)

@@ -4,14 +4,22 @@
 -- input:   calls [{ id, name, label, chain, origin, …, refusal? { status, code } }], waits, and one of
 --          root (see lib/admission.lua); generation { id, owner, step }; parent { id, attempt, timeoutMs? }
 -- values:  info, context, then each call's arguments and its outcome if it is refused
--- answers: submitted, stale (not the generation's owner), parent_gone (the root has ended, so nothing is saved), and
+-- answers: submitted, stale (not the generation's owner), parent_gone (refused, and nothing is saved), and
 --          the refusals of `create_root`
 -- events:  call.queued, call.finished
 
 local NESTED_MS = 60000
 local RECORD_BYTES = 512
 
+-- A tool that has been stopped may go on calling in a loop, which must not use up its root's calls and bytes.
+local MAX_LATE_CALLS = 16
+
 local parent
+
+local function is_parent_gone()
+  return parent and (parent.status ~= "running" or parent.attempts ~= input.parent.attempt)
+end
+
 if input.root then
   local answer = create_root("call")
   if answer ~= "created" and answer ~= "repeated" then
@@ -24,8 +32,14 @@ elseif input.generation then
   end
 else
   parent = open_call(input.parent.id)
-  if not parent or (not is_open(root) and not load_call(input.calls[1].id)) then
+  if not parent then
     return finish("parent_gone")
+  elseif is_parent_gone() and not load_call(input.calls[1].id) then
+    if not is_open(root) or parent.lateCalls == MAX_LATE_CALLS then
+      return finish("parent_gone")
+    end
+    parent.lateCalls = (parent.lateCalls or 0) + 1
+    touch(parent)
   end
 end
 
@@ -43,7 +57,7 @@ end
 
 -- The checks that only Redis can make without a race.
 local function late_refusal(call)
-  if parent and (parent.status ~= "running" or parent.attempts ~= input.parent.attempt) then
+  if is_parent_gone() then
     return "parent_gone"
   elseif root.calls > root.maxCalls then
     return "call_limit"
