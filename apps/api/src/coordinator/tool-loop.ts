@@ -100,9 +100,7 @@ export class ToolLoop {
 
   async #tools(): Promise<OfferedTool[]> {
     const { offer, request } = this.#generation;
-    const { catalog } = this.#deps.member;
-    let { tools } = await catalog.current();
-    if (!offer.every((name) => tools.has(name))) ({ tools } = await catalog.latest());
+    const { tools } = await this.#deps.member.catalog.lookingFor(offer);
     const clientTools = request.clientTools.map((entry): OfferedTool => ({ ...entry.function, clientEntry: entry }));
     return [...offer.flatMap((name) => tools.get(name) ?? []), ...clientTools];
   }

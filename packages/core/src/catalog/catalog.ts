@@ -24,6 +24,12 @@ export class Catalog {
     return this.#reading && performance.now() - this.#readAt < MAX_AGE_MS ? this.#reading : this.latest();
   }
 
+  /** The copy, unless it lacks one of these tools: only the catalog as it is now can call a tool unknown. */
+  async lookingFor(names: readonly string[]): Promise<CatalogSnapshot> {
+    const snapshot = await this.current();
+    return names.every((name) => snapshot.tools.has(name)) ? snapshot : this.latest();
+  }
+
   /** The catalog as Redis has it now. */
   latest(): Promise<CatalogSnapshot> {
     this.#readAt = performance.now();

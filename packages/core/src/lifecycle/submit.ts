@@ -53,7 +53,7 @@ export async function submit(
 ): Promise<Submission> {
   const { id } = requests[0];
   const prepare = (): Promise<[Placement, CatalogSnapshot]> =>
-    Promise.all([place(member, caller, id), catalogFor(member, requests)]);
+    Promise.all([place(member, caller, id), member.catalog.lookingFor(requests.map(({ name }) => name))]);
   const [placement, catalog] = await ("root" in caller ? member.connection.bounded(prepare) : prepare());
   const drafts = requests.map((request) => draft(member, request, { caller, placement, catalog }));
   const input = { ...placement.above, calls: drafts.map(({ call }) => call), waits: !("root" in caller) };
@@ -108,12 +108,6 @@ async function place(member: Member, caller: Caller, id: string): Promise<Placem
     trace: parent?.call.trace && contextOfRecord(parent.call.id, parent.call.trace),
     rootValues: ["", ""],
   };
-}
-
-/** A tool is called unknown only by the catalog as it is now. */
-async function catalogFor({ catalog }: Member, requests: CallRequest[]): Promise<CatalogSnapshot> {
-  const snapshot = await catalog.current();
-  return requests.every(({ name }) => snapshot.tools.has(name)) ? snapshot : catalog.latest();
 }
 
 function draft(
