@@ -13,6 +13,7 @@ export default defineConfig(({ mode }) => ({
       "test/**/*.test.ts",
       "!test/package/**",
     ],
+    reporters: ["default", "./test/support/totals-reporter.ts"],
     globalSetup: "test/support/global-setup.ts",
     setupFiles: "test/support/show-logs.ts",
     // Each file runs a fleet of processes of its own, and spends some of its time waiting for leases and deadlines.
