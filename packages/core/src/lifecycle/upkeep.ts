@@ -6,6 +6,7 @@ import type { Member } from "./member.ts";
 import { checkRedis, type RedisFacts } from "./redis-check.ts";
 
 const MAX_SWEEP_MS = 250;
+const MAX_IDLE_SWEEP_MS = 2000;
 const SWEEP_BATCH = 200;
 const TRIM_MS = 1000;
 const HISTORY_MS = 2000;
@@ -76,9 +77,15 @@ export class Upkeep {
     });
     void this.#repeat("sweep", () => this.#sweep());
     void this.#repeat("record the history", () => this.#history.flush().then(() => HISTORY_MS));
+    if (!this.#createsRoots) return;
     void this.#repeat("trim the indexes", async () =>
       (await this.#member.fleet.trimIndexes(limits.retention_ms)) ? 0 : TRIM_MS,
     );
+  }
+
+  /** Only an API does, so only an API has to notice a new root at once, or to clear up after old ones. */
+  get #createsRoots(): boolean {
+    return this.#options.report().role === "api";
   }
 
   #beat(options?: { leaving: boolean }): Promise<boolean> {
@@ -90,7 +97,11 @@ export class Upkeep {
     const member = this.#member;
     const { ids, nextInMs } = await member.fleet.takeDue(SWEEP_BATCH);
     await Promise.all(ids.map((id) => member.run("reconcile", { id })));
-    return ids.length > 0 ? 0 : Math.min(nextInMs, member.limits.lease_ms / 10, MAX_SWEEP_MS);
+    if (ids.length > 0) return 0;
+    const leaseMs = member.limits.lease_ms;
+    const fleetIsIdle = nextInMs === Number.POSITIVE_INFINITY;
+    if (fleetIsIdle && !this.#createsRoots) return Math.min(leaseMs / 5, MAX_IDLE_SWEEP_MS);
+    return Math.min(nextInMs, leaseMs / 10, MAX_SWEEP_MS);
   }
 
   /** Runs `step` until the stop, waiting each time for as long as it answers. */

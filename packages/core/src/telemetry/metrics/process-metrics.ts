@@ -1,8 +1,9 @@
-import { AggregatorRegistry, collectDefaultMetrics, Registry } from "prom-client";
+import { AggregatorRegistry, Registry } from "prom-client";
 import type { Ended } from "../../store/index.ts";
 import { createCallMetrics } from "./call-metrics.ts";
 import { createGenerationMetrics } from "./generation-metrics.ts";
 import { Instruments } from "./instruments.ts";
+import { collectRuntimeMetrics } from "./runtime-metrics.ts";
 
 /** A process's metrics as plain data, which can be sent to another. */
 export type MetricsReading = object[];
@@ -15,7 +16,7 @@ export class ProcessMetrics {
   readonly #countGeneration = createGenerationMetrics(this.instruments);
 
   constructor(role: "api" | "worker") {
-    collectDefaultMetrics({ register: this.instruments.registry });
+    collectRuntimeMetrics(this.instruments.registry);
     this.instruments.gauge("process_info", "1, with the role of this process.", ["role"]).set({ role }, 1);
   }
 
