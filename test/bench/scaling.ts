@@ -1,26 +1,44 @@
+import { cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chatBody, drive, medianWithRange, post, postJson } from "./load.ts";
 import { cpuMs, Rig, residentMb } from "./rig.ts";
 
 const HELD = 5000;
+/** A worker's default concurrency. */
+const SLOTS = 64;
 
-/** Calls of a tool that waits 500 ms, with enough in flight to fill four workers. */
-export function workers() {
+/** Milliseconds that the machine's cores have spent at work, and in all. */
+function machineMs() {
+  const total = cpus().reduce((sum, { times }) => Object.values(times).reduce((a, b) => a + b, sum), 0);
+  return { total, busy: cpus().reduce((sum, { times }) => sum - times.idle, total) };
+}
+
+/** The shorter wait makes more calls a second, and so can measure a small machine's CPU and not the workers. */
+export async function workers() {
+  for (const waitMs of [500, 2000]) await workersOnWait(waitMs);
+}
+
+/** Calls of a tool that waits, with enough in flight to fill four workers. */
+function workersOnWait(waitMs: number) {
   return Rig.use(async (rig) => {
     const [api] = await Promise.all([rig.toolyard("api"), rig.toolyard("worker")]);
     const call = async () => {
-      const record = await postJson(`${api.url}/v1/calls`, { name: "wait", arguments: { text: "x" } });
+      const record = await postJson(`${api.url}/v1/calls`, { name: "wait", arguments: { text: String(waitMs) } });
       if (record.status !== "completed") throw new Error(`A call failed: ${JSON.stringify(record)}`);
     };
-    const rate = async (count) => {
-      await drive(call, { inFlight: 512, count: 512 });
-      return (await drive(call, { inFlight: 512, count })).perSecond;
+    const rate = async (workerCount: number) => {
+      const slots = workerCount * SLOTS;
+      await drive(call, { inFlight: 2 * slots, count: 2 * slots });
+      const before = machineMs();
+      const { perSecond } = await drive(call, { inFlight: 2 * slots, count: (slots * 12_000) / waitMs });
+      const after = machineMs();
+      return { perSecond, busy: (100 * (after.busy - before.busy)) / (after.total - before.total) };
     };
-    const one = await rate(1536);
+    const one = await rate(1);
     await Promise.all([1, 2, 3].map(() => rig.toolyard("worker")));
-    const four = await rate(4 * 1536);
+    const four = await rate(4);
     console.log(
-      `Four workers against one: ${four.toFixed(0)} and ${one.toFixed(0)} calls/s, ${(four / one).toFixed(2)}×`,
+      `Four workers against one, on a wait of ${waitMs} ms: ${four.perSecond.toFixed(0)} and ${one.perSecond.toFixed(0)} calls/s, ${(four.perSecond / one.perSecond).toFixed(2)}×, with the machine ${four.busy.toFixed(0)}% busy`,
     );
   });
 }

@@ -5,7 +5,7 @@ const parameters = { type: "object", properties: { text: { type: "string" } }, r
 
 export default function (yard) {
   yard.tool({ name: "echo", description: "Answers with its text.", parameters }, ({ text }) => text);
-  yard.tool({ name: "wait", description: "Waits for half a second.", parameters }, ({ text }) => sleep(500, text));
+  yard.tool({ name: "wait", description: "Waits for that many ms.", parameters }, ({ text }) => sleep(+text, text));
   yard.tool(
     { name: "linger", description: "Tells a URL when it starts, and when it is aborted.", parameters },
     async ({ text: url }, { signal, callId }) => {
