@@ -53,7 +53,7 @@ export async function startWorker({
   let health: HealthServer | undefined;
   let intake: Consumer | undefined;
   const upkeep = new Upkeep(member, {
-    report: () => ({ role: "worker", pools, running: runner.held.size, concurrency, draining }),
+    report: () => ({ role: "worker", pools, running: runner.claimed.size, concurrency, draining }),
     onRejoin: () => member.inBackground("publish the tools", toolbox.publish()),
   });
 

@@ -1,7 +1,7 @@
-import { matchesPattern, ToolyardError } from "@toolyard/core/domain";
+import { ToolyardError } from "@toolyard/core/domain";
 import { type Accepted, attachGeneration, createGeneration, type RootRequest } from "@toolyard/core/lifecycle";
 import type { StoredGeneration } from "@toolyard/core/store";
-import type { Principal } from "../http/access.ts";
+import { mayUseModel, type Principal } from "../http/access.ts";
 import type { Model, Models } from "../providers/index.ts";
 import type { Services } from "../services.ts";
 import { restoreHistory } from "./history.ts";
@@ -77,10 +77,6 @@ async function saveChat(services: Services, chat: ChatRequest, asker: Asker): Pr
     },
     offer: takesTools ? offer : [],
   });
-}
-
-export function mayUseModel({ models: allowed }: Principal, name: string): boolean {
-  return allowed?.some((pattern) => matchesPattern(pattern, name)) ?? true;
 }
 
 function resolveModel(models: Models, name: string, principal: Principal): Model {

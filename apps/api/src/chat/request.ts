@@ -1,8 +1,6 @@
-import { MAX_TIMEOUT_MS } from "@toolyard/core/config";
+import { MAX_ROUNDS, MAX_TIMEOUT_MS } from "@toolyard/core/config";
 import type { Message } from "@toolyard/core/domain";
 import { z } from "zod";
-
-const MAX_ROUNDS = 500;
 
 /** SDKs send null for what they leave out. */
 const optional = <Schema extends z.ZodType>(schema: Schema) =>

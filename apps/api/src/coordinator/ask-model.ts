@@ -14,7 +14,7 @@ import type { ObserveModel } from "../telemetry/model-requests.ts";
 import type { Narrator } from "./narrator.ts";
 import { parametersOfRound, refusalOfRound } from "./rules.ts";
 
-export interface AskOptions {
+export interface AskModelOptions {
   models: Models;
   observeModel: ObserveModel;
   messages: Message[];
@@ -24,7 +24,7 @@ export interface AskOptions {
 }
 
 /** Makes one model request, and gives its reply as a step that is ready to be saved. */
-export async function askModel(generation: ClaimedGeneration, options: AskOptions): Promise<Step> {
+export async function askModel(generation: ClaimedGeneration, options: AskModelOptions): Promise<Step> {
   const { models, observeModel, messages, tools, narrator, trace } = options;
   const { signal, deadline } = generation.ownership;
   const { model } = generation.info;

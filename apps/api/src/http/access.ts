@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { isIP } from "node:net";
 import type { KeyConfig } from "@toolyard/core/config";
-import { ToolyardError } from "@toolyard/core/domain";
+import { matchesPattern, ToolyardError } from "@toolyard/core/domain";
 import { looksLikeCallToken, type Member, type TokenHolder, verifyCallToken } from "@toolyard/core/lifecycle";
 import type { FastifyRequest } from "fastify";
 
@@ -118,4 +118,8 @@ function refuseBrowsers({ headers, hostname }: FastifyRequest, noAuth: boolean):
 /** Another tenant's record is not there, as far as a caller can tell. */
 export function maySee({ role, tenant }: Principal, owner: string): boolean {
   return role === "admin" || tenant === owner;
+}
+
+export function mayUseModel({ models: allowed }: Principal, name: string): boolean {
+  return allowed?.some((pattern) => matchesPattern(pattern, name)) ?? true;
 }

@@ -1,14 +1,14 @@
 import { orThrowReason } from "@toolyard/core/domain";
-import { type Accepted, followEvents, type RootRequest, waitForEnd } from "@toolyard/core/lifecycle";
-import type { FastifyReply, FastifyRequest } from "fastify";
+import { type Accepted, followEvents, waitForEnd } from "@toolyard/core/lifecycle";
+import type { FastifyReply } from "fastify";
 import { acceptChat } from "../chat/accept.ts";
+import { chatRoot } from "../chat/chat-root.ts";
 import { CompletionStream } from "../chat/completion-stream.ts";
-import { readCompletion } from "../chat/outcome.ts";
+import { readCompletion } from "../chat/read-completion.ts";
 import { type ChatRequest, chatRequestSchema } from "../chat/request.ts";
 import type { App } from "../http/app.ts";
 import { afterAcceptance, toHttpError } from "../http/errors.ts";
 import { EventStream } from "../http/event-stream.ts";
-import { fingerprintOf, idempotencyKeyOf, rootRequestOf } from "../http/root-request.ts";
 import type { Services } from "../services.ts";
 
 export function chatRoutes(app: App, services: Services): void {
@@ -32,17 +32,6 @@ export function chatRoutes(app: App, services: Services): void {
       throw afterAcceptance(error, { generationId: accepted.id });
     }
   });
-}
-
-/** SDKs keep one key for every step of their own loops, so another body under the same key is another request. */
-export function chatRoot(request: FastifyRequest, chat: ChatRequest, interest?: RootRequest["interest"]): RootRequest {
-  const key = idempotencyKeyOf(request);
-  const scope = (): string => fingerprintOf({ ...chat, stream: undefined, stream_options: undefined });
-  return {
-    ...rootRequestOf(request, chat.user),
-    interest,
-    idempotency: key === undefined ? undefined : { key, scope: scope() },
-  };
 }
 
 async function streamChat(

@@ -3,6 +3,7 @@ import { cancel, erase, followEvents } from "@toolyard/core/lifecycle";
 import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import { acceptChat } from "../chat/accept.ts";
+import { chatRoot } from "../chat/chat-root.ts";
 import { chatRequestSchema } from "../chat/request.ts";
 import { maySee, type Principal } from "../http/access.ts";
 import type { App } from "../http/app.ts";
@@ -10,7 +11,6 @@ import { audit } from "../http/audit.ts";
 import { acceptedButUnread, notFound, toHttpError } from "../http/errors.ts";
 import { EventStream } from "../http/event-stream.ts";
 import type { Services } from "../services.ts";
-import { chatRoot } from "./chat.ts";
 import { idParams, listQuery, scoped } from "./listing.ts";
 
 const tags = ["generations"];

@@ -1,4 +1,4 @@
-import { mayUseModel } from "../chat/accept.ts";
+import { mayUseModel } from "../http/access.ts";
 import type { App } from "../http/app.ts";
 import type { Services } from "../services.ts";
 

@@ -4,14 +4,14 @@ import { createLogger, startTracing } from "@toolyard/core/telemetry";
 import { serve } from "../serve.ts";
 import { stopRequested } from "../signals.ts";
 
-export interface ApiOptions {
+export interface ApiFlags {
   config?: string;
   host: string;
   port: number;
   auth: boolean;
 }
 
-export async function api({ config: file, host, port, auth }: ApiOptions): Promise<void> {
+export async function api({ config: file, host, port, auth }: ApiFlags): Promise<void> {
   const stopping = stopRequested().then(() => ({}));
   const config = await loadConfig({ file, role: "api" });
   const log = await createLogger();

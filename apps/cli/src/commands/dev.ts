@@ -7,13 +7,13 @@ import { WorkerProcess } from "../dev/worker-process.ts";
 import { CommandFailure } from "../failure.ts";
 import { explainListenError, type Service } from "../serve.ts";
 import { stopRequested } from "../signals.ts";
-import type { ApiOptions } from "./api.ts";
+import type { ApiFlags } from "./api.ts";
 
 const CTRL_C_DRAIN_MS = 500;
 /** The API waits for the worker so that the first chat finds its tools, but a Redis that is down must not hold it up. */
 const WORKER_HEAD_START_MS = 10_000;
 
-export async function dev(options: ApiOptions): Promise<void> {
+export async function dev(options: ApiFlags): Promise<void> {
   const config = await loadConfig({ file: options.config, role: "all", dev: true });
   const log = await createLogger();
   const tracing = await startTracing("toolyard-api", log);
@@ -49,7 +49,7 @@ export async function dev(options: ApiOptions): Promise<void> {
 async function listen(
   config: Config,
   log: Logger,
-  { host, port, auth, worker }: ApiOptions & { worker: WorkerProcess },
+  { host, port, auth, worker }: ApiFlags & { worker: WorkerProcess },
 ): Promise<Service> {
   const { startApi } = await import("@toolyard/api");
   const api = await startApi({ config, log, host, port, noAuth: !auth, workerMetrics: () => worker.metrics() }).catch(

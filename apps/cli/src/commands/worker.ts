@@ -5,7 +5,7 @@ import { answerMetrics, ordersFromDev, reportReady } from "../dev/worker-link.ts
 import { serve } from "../serve.ts";
 import { stopRequested } from "../signals.ts";
 
-export interface WorkerOptions {
+export interface WorkerFlags {
   config?: string;
   pool?: string[];
   host: string;
@@ -14,7 +14,7 @@ export interface WorkerOptions {
   dev?: boolean;
 }
 
-export async function worker({ config: file, pool: pools, host, port, dev }: WorkerOptions): Promise<void> {
+export async function worker({ config: file, pool: pools, host, port, dev }: WorkerFlags): Promise<void> {
   const signalled = stopRequested().then(() => ({}));
   const stopping = dev ? Promise.race([signalled, ordersFromDev()]) : signalled;
   const config = await loadConfig({ file, role: "worker", pools, dev });

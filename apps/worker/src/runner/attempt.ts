@@ -4,7 +4,6 @@ import {
   type CallResult,
   errorText,
   type JsonObject,
-  messageOf,
   type Outcome,
   resultText,
   ToolyardError,
@@ -12,15 +11,15 @@ import {
 } from "@toolyard/core/domain";
 import type { ClaimedCall, Member } from "@toolyard/core/lifecycle";
 import { findEgressError, isTransientNetworkError } from "@toolyard/core/net";
-import { type Logger, traceIdOf } from "@toolyard/core/telemetry";
+import type { Logger } from "@toolyard/core/telemetry";
 import type { RegisteredTool } from "../registry.ts";
 import { toResult } from "../results/index.ts";
 import { type RunningCall, ToolFailure } from "../sources/source.ts";
+import { callLog } from "./call-log.ts";
 import { callAsChild } from "./call-tool.ts";
 import { ProgressReporter } from "./progress.ts";
-import { redact } from "./redact.ts";
+import { describe, MAX_MESSAGE_LENGTH, redact } from "./redact.ts";
 
-const MAX_MESSAGE_LENGTH = 8192;
 const RETRY_BACKOFF = { firstMs: 200, maxMs: 10_000 };
 
 export interface AttemptOptions {
@@ -56,12 +55,6 @@ export async function attempt(call: ClaimedCall, options: AttemptOptions): Promi
   // Nothing is stored for a call that has ended, whose generation may have been erased.
   if (call.ownership.cause) return { outcome: { error: { code: "cancelled", message: "The call was stopped." } } };
   return { outcome: await outcomeOf(answer, call, options) };
-}
-
-export function callLog(member: Member, { state, root, info }: ClaimedCall): Logger {
-  const generationId = root.kind === "generation" ? root.id : undefined;
-  const traceId = traceIdOf(state.trace ?? info.trace);
-  return member.log.child({ trace_id: traceId, generation_id: generationId, call_id: state.id, tool: state.name });
 }
 
 function runningCall(call: ClaimedCall, { member, trace }: AttemptOptions, progress: ProgressReporter): RunningCall {
@@ -134,15 +127,4 @@ function failedAttempt(thrown: unknown, call: ClaimedCall, { definition }: Regis
   if (retryable !== true || retried >= definition.retries) return { outcome };
   const waitMs = Number.isFinite(retryAfterMs) ? Number(retryAfterMs) : backoffMs(retried, RETRY_BACKOFF);
   return { outcome, retryAfterMs: Math.ceil(Math.max(waitMs, 0)) };
-}
-
-/** What was thrown, as text that is fit for a record and the model. */
-export function describe(thrown: unknown, { context }: ClaimedCall): string {
-  let message: string;
-  try {
-    message = messageOf(thrown);
-  } catch {
-    message = "The tool threw a value that has no text.";
-  }
-  return redact(message, context).slice(0, MAX_MESSAGE_LENGTH).toWellFormed();
 }

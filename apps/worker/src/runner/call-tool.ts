@@ -32,7 +32,7 @@ export function callAsChild(member: Member, { trace, ...parent }: Parent, call: 
     trace,
     parent,
   };
-  return makeCall(member, { caller, id: newNestedCallId(parent.id) }, call);
+  return submitAndWait(member, { caller, id: newNestedCallId(parent.id) }, call);
 }
 
 /** Makes a root call for an extension, and waits for it. */
@@ -50,7 +50,7 @@ export async function callAsExtension(
     interest: "end",
   } as const;
   const root = { tenant: `extension:${name}`.toWellFormed(), allowedTools: tools, ...terms };
-  const answer = await makeCall(
+  const answer = await submitAndWait(
     member,
     { caller: { origin: "extension", originExtension: name, root }, id: newDirectCallId() },
     call,
@@ -59,7 +59,7 @@ export async function callAsExtension(
   return answer;
 }
 
-async function makeCall(
+async function submitAndWait(
   member: Member,
   { caller, id }: { caller: Caller; id: string },
   call: NestedCall,

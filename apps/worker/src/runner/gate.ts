@@ -1,12 +1,17 @@
-import type { ArgumentLimits } from "@toolyard/core/domain";
-import { type CallError, encodeArguments, type JsonObject, unlessAborted, within } from "@toolyard/core/domain";
+import {
+  type ArgumentLimits,
+  type CallError,
+  encodeArguments,
+  type JsonObject,
+  unlessAborted,
+  within,
+} from "@toolyard/core/domain";
 import type { ClaimedCall } from "@toolyard/core/lifecycle";
 import type { RegisteredTool } from "../registry.ts";
 import type { Guard, GuardedCall, GuardVerdict } from "../sources/source.ts";
 import type { Validator } from "../validation/index.ts";
-import { describe } from "./attempt.ts";
 import type { CallEvents } from "./call-events.ts";
-import { redact } from "./redact.ts";
+import { describe, redact } from "./redact.ts";
 
 const GUARD_MS = 5000;
 const MAX_REASON_LENGTH = 4096;

@@ -1,4 +1,8 @@
+import { messageOf } from "@toolyard/core/domain";
+import type { ClaimedCall } from "@toolyard/core/lifecycle";
 import { type Secret, spellingsOf, withoutSecrets } from "../sources/secrets.ts";
+
+export const MAX_MESSAGE_LENGTH = 8192;
 
 const SECRET_VARIABLE = /(^|_)(\w*KEY|\w*TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?)(_|$)/i;
 const NAMES_A_PLACE = /_(FILE|PATH|DIR)$/i;
@@ -17,4 +21,15 @@ export function redact(text: string, context: Record<string, string>): string {
   });
   const ofContext = Object.entries(context).flatMap(([name, value]) => spellingsOf(value, `[context.${name}]`));
   return withoutSecrets(text, [...ofContext, ...ofEnvironment]);
+}
+
+/** What was thrown, as text that is fit for a record and the model. */
+export function describe(thrown: unknown, { context }: ClaimedCall): string {
+  let message: string;
+  try {
+    message = messageOf(thrown);
+  } catch {
+    message = "The tool threw a value that has no text.";
+  }
+  return redact(message, context).slice(0, MAX_MESSAGE_LENGTH).toWellFormed();
 }

@@ -5,8 +5,9 @@ import type { CallJobData } from "@toolyard/core/queue";
 import { contextOfRecord, traceAttempt } from "@toolyard/core/telemetry";
 import type { RegisteredTool } from "../registry.ts";
 import type { Toolbox } from "../toolbox.ts";
-import { type Attempt, attempt, callLog } from "./attempt.ts";
+import { type Attempt, attempt } from "./attempt.ts";
 import { CallEvents } from "./call-events.ts";
+import { callLog } from "./call-log.ts";
 import { passGate } from "./gate.ts";
 
 /** How long a tool that was told to stop keeps its slot. */
@@ -25,8 +26,8 @@ export interface RunnerOptions {
 
 /** Takes calls from jobs to their outcomes: claim, gate, run, settle. */
 export class Runner {
-  /** The calls that this worker holds. */
-  readonly held = new Set<ClaimedCall>();
+  /** The calls that this worker owns. */
+  readonly claimed = new Set<ClaimedCall>();
   readonly #options: RunnerOptions;
   #abandoned = false;
 
@@ -38,14 +39,14 @@ export class Runner {
     const { member } = this.#options;
     const call = await ClaimedCall.claim(member, job, lane);
     if (!call) return;
-    this.held.add(call);
+    this.claimed.add(call);
     try {
       await (this.#abandoned ? call.release() : this.#run(call));
     } catch (error) {
       callLog(member, call).error({ err: error }, "could not run a call");
       await call.release({ crashed: true, delayMs: REPLAY_DELAY_MS });
     } finally {
-      this.held.delete(call);
+      this.claimed.delete(call);
       call.close();
     }
   }
@@ -53,8 +54,8 @@ export class Runner {
   /** Gives up every call, as a lost worker would, but at once and with no loss counted. */
   async abandon(): Promise<void> {
     this.#abandoned = true;
-    const releases = [...this.held].map((call) => call.release());
-    for (const call of this.held) call.ownership.stop("draining");
+    const releases = [...this.claimed].map((call) => call.release());
+    for (const call of this.claimed) call.ownership.stop("draining");
     await Promise.allSettled(releases);
   }
 

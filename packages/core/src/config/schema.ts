@@ -7,6 +7,8 @@ import { builtinSchema, httpToolSchema, webSearchSchema } from "./http-tools.ts"
 import { mcpServerSchema } from "./mcp-servers.ts";
 import { modelSchema, providerSchema } from "./providers.ts";
 
+export const MAX_ROUNDS = 500;
+
 const MIB = 1024 * 1024;
 
 const redisSchema = z.strictObject({
@@ -77,7 +79,7 @@ const limitsSchema = z.strictObject({
   generation_timeout_ms: milliseconds.default(540_000).describe("The time of a generation or direct call."),
   call_timeout_ms: milliseconds.default(60_000).describe("The time of a call whose tool sets none."),
   approval_timeout_ms: milliseconds.default(300_000).describe("The wait for a decision, before a denial."),
-  max_rounds: count.max(500).default(25).describe("Rounds of calls in a generation."),
+  max_rounds: count.max(MAX_ROUNDS).default(25).describe("Rounds of calls in a generation."),
   max_parallel_calls: count.default(16).describe("A round's calls in flight at once."),
   max_calls: count.default(2000).describe("A generation's calls, nested ones included."),
   lease_ms: milliseconds.min(100).default(10_000).describe("A dead process is noticed within twice this."),

@@ -18,7 +18,7 @@ end
 check_format(tonumber(string.match(values[2], '"format":(%d+)')))
 if now >= call.deadline or redis.call("SISMEMBER", PAUSED, call.name) == 1 then
   return { cjson.encode({ answer = "gone", wake = { call.id } }) }
-elseif call.losses >= 2 and not input.alone then
+elseif call.losses >= SUSPECT_LOSSES and not input.alone then
   return { '{"answer":"suspect"}' }
 end
 

@@ -7,7 +7,7 @@
 -- A job that was redelivered while its record has an owner just ends: `reconcile` takes the work away from a dead one.
 if not open_root(input.id) or not is_open(root) or root.epoch ~= input.epoch or (root.owner or input.owner) ~= input.owner then
   return finish("gone")
-elseif root.losses >= 2 and not input.alone then
+elseif root.losses >= SUSPECT_LOSSES and not input.alone then
   return finish("suspect")
 end
 

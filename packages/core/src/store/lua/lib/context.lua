@@ -25,7 +25,8 @@ local function root_part(id)
   return string.sub(id, start, start + 21)
 end
 
--- A hash: `state`, `info`, `context`, `request`, `error`, `step:N`, and `call:ID`, `arguments:ID` and `outcome:ID`.
+-- A hash: `state`, `info`, `context`, `request`, `offer`, `error`, `step:N`, and `call:ID`, `arguments:ID` and
+-- `outcome:ID`.
 local function root_key(id)
   return prefix .. "root:" .. root_part(id)
 end

@@ -1,0 +1,15 @@
+import type { RootRequest } from "@toolyard/core/lifecycle";
+import type { FastifyRequest } from "fastify";
+import { fingerprintOf, idempotencyKeyOf, rootRequestOf } from "../http/root-request.ts";
+import type { ChatRequest } from "./request.ts";
+
+/** SDKs keep one key for every step of their own loops, so another body under the same key is another request. */
+export function chatRoot(request: FastifyRequest, chat: ChatRequest, interest?: RootRequest["interest"]): RootRequest {
+  const key = idempotencyKeyOf(request);
+  const scope = (): string => fingerprintOf({ ...chat, stream: undefined, stream_options: undefined });
+  return {
+    ...rootRequestOf(request, chat.user),
+    interest,
+    idempotency: key === undefined ? undefined : { key, scope: scope() },
+  };
+}
