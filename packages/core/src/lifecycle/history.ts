@@ -23,6 +23,10 @@ export class History {
     this.#store = store;
   }
 
+  get isEmpty(): boolean {
+    return this.#tallies.size === 0;
+  }
+
   note(ended: Ended): void {
     if ("call" in ended) this.#noteCall(ended.call);
     else this.#noteGeneration(ended.generation);

@@ -34,6 +34,8 @@ export class Upkeep {
   readonly #stopping = new AbortController();
   #redis: RedisFacts | undefined;
   #failure: string | undefined;
+  /** The last sweep of a process that creates no roots found none unfinished. */
+  #resting = false;
 
   constructor(member: Member, options: UpkeepOptions) {
     this.#member = member;
@@ -76,7 +78,11 @@ export class Upkeep {
       return limits.lease_ms / 5;
     });
     void this.#repeat("sweep", () => this.#sweep());
-    void this.#repeat("record the history", () => this.#history.flush().then(() => HISTORY_MS));
+    void this.#repeat("record the history", async () => {
+      // A flush with nothing to add still samples the queues.
+      if (!this.#resting || !this.#history.isEmpty) await this.#history.flush();
+      return HISTORY_MS;
+    });
     if (!this.#createsRoots) return;
     void this.#repeat("trim the indexes", async () =>
       (await this.#member.fleet.trimIndexes(limits.retention_ms)) ? 0 : TRIM_MS,
@@ -96,11 +102,11 @@ export class Upkeep {
   async #sweep(): Promise<number> {
     const member = this.#member;
     const { ids, nextInMs } = await member.fleet.takeDue(SWEEP_BATCH);
+    this.#resting = nextInMs === Number.POSITIVE_INFINITY && !this.#createsRoots;
     await Promise.all(ids.map((id) => member.run("reconcile", { id })));
     if (ids.length > 0) return 0;
     const leaseMs = member.limits.lease_ms;
-    const fleetIsIdle = nextInMs === Number.POSITIVE_INFINITY;
-    if (fleetIsIdle && !this.#createsRoots) return Math.min(leaseMs / 5, MAX_IDLE_SWEEP_MS);
+    if (this.#resting) return Math.min(leaseMs / 5, MAX_IDLE_SWEEP_MS);
     return Math.min(nextInMs, leaseMs / 10, MAX_SWEEP_MS);
   }
 
