@@ -34,7 +34,7 @@ export class Upkeep {
   readonly #stopping = new AbortController();
   #redis: RedisFacts | undefined;
   #failure: string | undefined;
-  /** The last sweep of a process that creates no roots found none unfinished. */
+  /** This is a worker whose last sweep found no unfinished root. APIs never rest, so they notice a new one. */
   #resting = false;
 
   constructor(member: Member, options: UpkeepOptions) {
@@ -83,15 +83,9 @@ export class Upkeep {
       if (!this.#resting || !this.#history.isEmpty) await this.#history.flush();
       return HISTORY_MS;
     });
-    if (!this.#createsRoots) return;
     void this.#repeat("trim the indexes", async () =>
       (await this.#member.fleet.trimIndexes(limits.retention_ms)) ? 0 : TRIM_MS,
     );
-  }
-
-  /** Only an API does, so only an API has to notice a new root at once, or to clear up after old ones. */
-  get #createsRoots(): boolean {
-    return this.#options.report().role === "api";
   }
 
   #beat(options?: { leaving: boolean }): Promise<boolean> {
@@ -102,7 +96,7 @@ export class Upkeep {
   async #sweep(): Promise<number> {
     const member = this.#member;
     const { ids, nextInMs } = await member.fleet.takeDue(SWEEP_BATCH);
-    this.#resting = nextInMs === Number.POSITIVE_INFINITY && !this.#createsRoots;
+    this.#resting = nextInMs === Number.POSITIVE_INFINITY && this.#options.report().role === "worker";
     await Promise.all(ids.map((id) => member.run("reconcile", { id })));
     if (ids.length > 0) return 0;
     const leaseMs = member.limits.lease_ms;

@@ -1,4 +1,4 @@
--- Drops the index entries of roots that have expired. One API process does it for the fleet, once a second.
+-- Drops the index entries of roots that have expired. One process does it for the fleet, once a second.
 --
 -- input: retentionMs
 -- reply: 1 if there is more to drop, else 0
