@@ -9,8 +9,10 @@ const SLOTS = 64;
 
 /** Milliseconds that the machine's cores have spent at work, and in all. */
 function machineMs() {
-  const total = cpus().reduce((sum, { times }) => Object.values(times).reduce((a, b) => a + b, sum), 0);
-  return { total, busy: cpus().reduce((sum, { times }) => sum - times.idle, total) };
+  const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
+  const cores = cpus().map(({ times }) => times);
+  const total = sum(cores.flatMap(Object.values));
+  return { total, busy: total - sum(cores.map(({ idle }) => idle)) };
 }
 
 /** The shorter wait makes more calls a second, and so can measure a small machine's CPU and not the workers. */

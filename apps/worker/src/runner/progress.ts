@@ -14,7 +14,7 @@ export class ProgressReporter {
 
   report(text: string): void {
     if (this.#stopped) return;
-    this.#latest = String(text).slice(0, MAX_LENGTH).toWellFormed();
+    this.#latest = text.slice(0, MAX_LENGTH).toWellFormed();
     if (!this.#timer) this.#flush();
   }
 
