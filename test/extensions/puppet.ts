@@ -9,7 +9,8 @@ const socket = require("node:net").connect(Number(process.env.PORT), "127.0.0.1"
 socket.write(JSON.stringify({ type: "launched", pid: process.pid, cwd: process.cwd(), env: process.env, argv: process.argv.slice(2) }) + "\\n");
 socket.pipe(process.stdout);
 process.stdin.pipe(socket);
-socket.on("close", () => process.exit(3));
+// A socket that the test destroys with a frame unread is reset, which is only another way to close.
+socket.on("error", () => {}).on("close", () => process.exit(3));
 console.error("the relay is up");
 `;
 
