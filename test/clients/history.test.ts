@@ -189,9 +189,11 @@ describe("remembering tool results", () => {
 
 test("an answer that Redis refuses to give back is no reason to resend", async () => {
   const allow = (rule) => fleet.redis.client.call("ACL", "SETUSER", "default", rule);
-  onTestFinished(() => allow("+hgetall"));
+  // With one slot it coordinates nothing without a job, and so has to read each answer back.
+  const api = await fleet.addApi({ config: { api: { concurrency: 1 } } });
+  onTestFinished(() => allow("+hgetall").then(() => api.stop()));
   model.script(byRound({ calls: [call("hold", "unread")] }, "Charged."));
-  const answering = chat([user("Go.")]);
+  const answering = chat([user("Go.")], {}, { url: api.url });
   await tool.started("unread");
   await allow("-hgetall");
   await tool.release("unread");

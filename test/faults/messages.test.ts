@@ -87,7 +87,7 @@ describe("jobs are only envelopes", () => {
 
   test("a reply that is lost with its connection makes no step happen twice", async () => {
     const { fleet, witness, proxy } = rig;
-    for (const answer of ["created", "claimed", "saved", "submitted", "started", "settled"]) {
+    for (const answer of ["claimed", "saved", "submitted", "started", "settled"]) {
       proxy.holdFrom("replies", `"answer":"${answer}"`);
       const prompt = rig.script(answer, { text: "One. ", calls: [callOf("unsafe", answer)] }, quoteResults);
       const stream = streamChat(fleet.url, prompt);
@@ -96,6 +96,16 @@ describe("jobs are only envelopes", () => {
       proxy.release();
       expect([await stream.ended, stream.text]).toEqual(["done", `One. done ${answer}`]);
       expect([witness.count(answer), rig.asked(answer).length]).toEqual([1, 2]);
+    }
+    // A generation in the background is claimed through its job.
+    for (const answer of ["created", "claimed"]) {
+      proxy.holdFrom("replies", `"answer":"${answer}"`);
+      const prompt = rig.script(`${answer} later`, "Done.");
+      const accepted = rig.startGeneration(prompt);
+      await fleet.until(() => proxy.held("replies") !== "");
+      expect(proxy.cut((link) => link.held.replies.length > 0)).toBe(1);
+      proxy.release();
+      expect([(await rig.ended(await accepted)).status, rig.asked(prompt).length]).toEqual(["completed", 1]);
     }
   });
 });

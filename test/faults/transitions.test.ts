@@ -1,6 +1,6 @@
 import { newGenerationId } from "@toolyard/core/domain";
 import { acceptOrAbandon, Member } from "@toolyard/core/lifecycle";
-import { runTransition } from "@toolyard/core/store";
+import { TransitionBatcher } from "@toolyard/core/store";
 import fc from "fast-check";
 import { pino } from "pino";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -35,8 +35,12 @@ afterAll(async () => {
   await redis?.stop();
 });
 
-const run = (name, input) =>
-  runTransition(member.connection, name, { process: "p", leaseMs: HOUR_MS, ...input }, VALUES[name] ?? []);
+const batchers = {};
+
+function run(name, { process = "p", ...input }) {
+  batchers[process] ??= new TransitionBatcher(member.connection, { process, leaseMs: HOUR_MS }, () => {});
+  return batchers[process].run(name, input, VALUES[name] ?? []);
+}
 
 function newRoot(id: string) {
   const limits = { maxActive: 1e6, maxCalls: 1e6, maxBytes: 1e9, retentionMs: HOUR_MS, timeoutMs: HOUR_MS };
@@ -111,7 +115,7 @@ async function expectRecovery(model: StateModel, send) {
   expect(indexes.filter((key) => /:(active|queued|running|awaiting_approval):/.test(key))).toEqual([]);
 }
 
-async function play(moves: Move[], seen: Set<string>) {
+async function play(moves: Move[], seen: Set<string>, batched: boolean) {
   const model = new StateModel(newGenerationId());
   const players = new Players(model);
   const { id } = model.root;
@@ -120,26 +124,42 @@ async function play(moves: Move[], seen: Set<string>) {
   await run("createGeneration", { root: newRoot(id) });
   let tree = await readTree(id);
 
-  async function send({ name, input }: Command) {
-    const result = await run(name, input);
+  /** The model has taken these commands already. They go to Redis in one batch. */
+  let batch: (Command & { expected: string })[] = [];
+
+  async function flush() {
+    const sent = batch;
+    batch = [];
+    const results = await Promise.all(sent.map(({ name, input }) => run(name, input)));
     const next = await readTree(id);
-    expect(result.answer, `${name} ${JSON.stringify(input)}`).toBe(model[name](input));
+    expect(
+      results.map(({ answer }) => answer),
+      JSON.stringify(sent),
+    ).toEqual(sent.map(({ expected }) => expected));
     expectAgreement(model, next);
     expect(brokenPromises(tree, next)).toEqual([]);
     tree = next;
-    seen.add(`${name} ${result.answer}`);
-    for (const { call, generation } of result.ended ?? []) {
+    for (const { name, expected } of sent) seen.add(`${name} ${expected}`);
+    for (const { call, generation } of results.flatMap(({ ended = [] }) => ended)) {
       reported.push((call ?? generation).id);
       seen.add(`${call ? "call" : "generation"} ${(call ?? generation).code ?? "completed"}`);
     }
-    return result;
+    return results.at(-1);
   }
 
+  const add = (command: Command) => batch.push({ ...command, expected: model[command.name](command.input) });
+  const processOf = ({ input }: Command) => input.process ?? "p";
+
   for (const move of moves) {
-    for (const command of players.commands(move))
-      await (command.name in model ? send(command) : passTime(model, command));
+    for (const command of players.commands(move)) {
+      const joins = batched && command.name in model && batch[0] && processOf(batch[0]) === processOf(command);
+      if (batch.length > 0 && !joins) await flush();
+      if (command.name in model) add(command);
+      else await passTime(model, command);
+    }
   }
-  await expectRecovery(model, send);
+  await flush();
+  await expectRecovery(model, (command) => add(command) && flush());
   const everything = [id, ...model.calls.keys()].sort();
   const events = (await redis.client.lrange(`${PREFIX}events:${id.slice(4)}`, 0, -1)).map((event) => JSON.parse(event));
   const endings = events.filter(({ event }) => event.endsWith(".finished")).map((event) => event.call_id ?? id);
@@ -150,33 +170,64 @@ async function play(moves: Move[], seen: Set<string>) {
   ]);
 }
 
-test("transitions in any order, with repeats, agree with the model and keep the promises", async () => {
-  const number = fc.noBias(fc.nat(9999));
-  const kind = fc.oneof(...Object.entries(WEIGHTS).map(([name, weight]) => ({ arbitrary: fc.constant(name), weight })));
-  const moves = fc.array(fc.record({ kind, target: number, manner: number }), { maxLength: 100, size: "max" });
-  const seen = new Set<string>();
-  await fc.assert(
-    fc.asyncProperty(moves, (list) => play(list, seen)),
-    { seed: SEED, numRuns: RUNS },
-  );
+test.each(["one by one", "in batches"])(
+  "transitions in any order, with repeats, %s, agree with the model and keep the promises",
+  async (manner) => {
+    const number = fc.noBias(fc.nat(9999));
+    const kind = fc.oneof(
+      ...Object.entries(WEIGHTS).map(([name, weight]) => ({ arbitrary: fc.constant(name), weight })),
+    );
+    const moves = fc.array(fc.record({ kind, target: number, manner: number }), { maxLength: 100, size: "max" });
+    const seen = new Set<string>();
+    await fc.assert(
+      fc.asyncProperty(moves, (list) => play(list, seen, manner === "in batches")),
+      { seed: SEED, numRuns: RUNS },
+    );
 
-  const reached = {
-    claimGeneration: "claimed suspect gone",
-    advanceGeneration: "saved stale",
-    releaseGeneration: "released stale",
-    submitCalls: "submitted stale parent_gone",
-    claimCall: "claimed suspect gone",
-    holdCall: "held stale",
-    decideCall: "decided repeated late",
-    startCall: "started stale",
-    settleCall: "settled retried late stale",
-    releaseCall: "released stale",
-    call: "completed tool_error cancelled timed_out interrupted crash_loop denied parent_gone",
-    generation: "completed cancelled timed_out crash_loop",
-  };
-  const wanted = Object.entries(reached).flatMap(([name, words]) => words.split(" ").map((word) => `${name} ${word}`));
-  expect(wanted.filter((outcome) => !seen.has(outcome))).toEqual([]);
-}, 600_000);
+    const reached = {
+      claimGeneration: "claimed suspect gone",
+      advanceGeneration: "saved stale",
+      releaseGeneration: "released stale",
+      submitCalls: "submitted stale parent_gone",
+      claimCall: "claimed suspect gone",
+      holdCall: "held stale",
+      decideCall: "decided repeated late",
+      startCall: "started stale",
+      settleCall: "settled retried late stale",
+      releaseCall: "released stale",
+      call: "completed tool_error cancelled timed_out interrupted crash_loop denied parent_gone",
+      generation: "completed cancelled timed_out crash_loop",
+    };
+    const wanted = Object.entries(reached).flatMap(([name, words]) =>
+      words.split(" ").map((word) => `${name} ${word}`),
+    );
+    expect(wanted.filter((outcome) => !seen.has(outcome))).toEqual([]);
+  },
+  600_000,
+);
+
+test("a root that fails in a batch harms no other, and a batch of any size is answered", async () => {
+  const ids = Array.from({ length: 100 }, newGenerationId);
+  await Promise.all(ids.map((id) => run("createGeneration", { root: newRoot(id) })));
+  const { root } = await readTree(ids[40]);
+  await redis.client.hset(member.connection.keys.root(root.id), "state", JSON.stringify({ ...root, format: 99 }));
+
+  const results = await Promise.allSettled(ids.map((id) => run("cancel", { id, reason: "cancel" })));
+  expect(results.splice(40, 1)[0].reason.message).toMatch(/format 99, and needs a newer Toolyard/);
+  expect(results.map(({ value }) => [value.answer, value.ended[0].rootId])).toEqual(
+    ids.toSpliced(40, 1).map((id) => ["cancelled", id]),
+  );
+});
+
+test("a root that is made and ended in one batch keeps neither its context nor its offer", async () => {
+  const id = newGenerationId();
+  const batcher = new TransitionBatcher(member.connection, { process: "p", leaseMs: HOUR_MS }, () => {});
+  await Promise.all([
+    batcher.run("createGeneration", { root: newRoot(id) }, ["{}", '{"token":"secret"}', "{}", "[]"]),
+    batcher.run("cancel", { id, reason: "abandon" }, []),
+  ]);
+  expect((await redis.client.hkeys(member.connection.keys.root(id))).sort()).toEqual(["info", "request", "state"]);
+});
 
 test("a root that lands after its refusal, and even after the cancel that followed it, is cancelled", async () => {
   const id = newGenerationId();

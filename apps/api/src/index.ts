@@ -61,7 +61,18 @@ export async function startApi({ config, log, host, port, noAuth, workerMetrics 
     report: () => ({ role: "api", pools: [], running: coordinator.running, concurrency, draining }),
   });
   const readiness = () => upkeep.readiness(coordinator.started);
-  const services = { config, member, models, media, artifacts, openRequests, metrics, workerMetrics, readiness };
+  const services = {
+    config,
+    member,
+    coordinator,
+    models,
+    media,
+    artifacts,
+    openRequests,
+    metrics,
+    workerMetrics,
+    readiness,
+  };
   const app = await createServer(services, { noAuth });
 
   async function stop(drainMs = config.limits.drain_ms): Promise<void> {

@@ -2,6 +2,7 @@ import type { Artifacts } from "@toolyard/core/artifacts";
 import type { Config } from "@toolyard/core/config";
 import type { Member, Readiness } from "@toolyard/core/lifecycle";
 import type { MetricsReading, ProcessMetrics } from "@toolyard/core/telemetry/metrics";
+import type { Coordinator } from "./coordinator/coordinator.ts";
 import type { OpenRequests } from "./http/open-requests.ts";
 import type { Media } from "./media/index.ts";
 import type { Models } from "./providers/index.ts";
@@ -10,6 +11,7 @@ import type { Models } from "./providers/index.ts";
 export interface Services {
   config: Config;
   member: Member;
+  coordinator: Coordinator;
   models: Models;
   media: Media;
   artifacts: Artifacts;

@@ -51,7 +51,7 @@ export async function startWorker({
   const runner = new Runner({ member, toolbox, artifacts, onIgnoredAbort: (tool) => metrics?.countIgnoredAbort(tool) });
   let draining = false;
   let health: HealthServer | undefined;
-  let intake: Consumer | undefined;
+  let intake: Pick<Consumer, "stop"> | undefined;
   const upkeep = new Upkeep(member, {
     report: () => ({ role: "worker", pools, running: runner.claimed.size, concurrency, draining }),
     onRejoin: () => member.inBackground("publish the tools", toolbox.publish()),

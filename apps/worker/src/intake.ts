@@ -11,7 +11,7 @@ export interface IntakeOptions {
 }
 
 /** Takes jobs from every queue of this worker's pools. */
-export function startIntake({ member, runner, pools, concurrency }: IntakeOptions): Consumer {
+export function startIntake({ member, runner, pools, concurrency }: IntakeOptions): Pick<Consumer, "stop"> {
   const byDepth = Array.from({ length: MAX_DEPTH }, (_, index) => {
     // A lane for each depth, or a suspect could wait for a child that waits for it.
     const lane = new SuspectLane();

@@ -70,8 +70,8 @@ export class StateModel {
   }
 
   claimCall(input) {
-    const call = this.calls.get(input.id);
-    return this.#claim(call, call.status === "queued" && !call.overdue, input);
+    const call = this.#openCall(input.id);
+    return this.#claim(call, call.status === "queued", input);
   }
 
   holdCall({ id, owner }) {

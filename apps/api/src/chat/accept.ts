@@ -1,6 +1,7 @@
 import { ToolyardError } from "@toolyard/core/domain";
-import { type Accepted, attachGeneration, createGeneration, type RootRequest } from "@toolyard/core/lifecycle";
+import { attachGeneration, type RootRequest } from "@toolyard/core/lifecycle";
 import type { StoredGeneration } from "@toolyard/core/store";
+import type { AcceptedChat } from "../coordinator/coordinator.ts";
 import { mayUseModel, type Principal } from "../http/access.ts";
 import type { Model, Models } from "../providers/index.ts";
 import type { Services } from "../services.ts";
@@ -15,7 +16,7 @@ export interface Asker {
 }
 
 /** A resend attaches to its first attempt even where a tool, URL or generation that it names has gone since. */
-export async function acceptChat(services: Services, chat: ChatRequest, asker: Asker): Promise<Accepted> {
+export async function acceptChat(services: Services, chat: ChatRequest, asker: Asker): Promise<AcceptedChat> {
   const { member } = services;
   try {
     return await saveChat(services, chat, asker);
@@ -28,8 +29,8 @@ export async function acceptChat(services: Services, chat: ChatRequest, asker: A
 }
 
 /** Turns a chat request into a saved generation. Whatever can be refused is refused here, before any work is done. */
-async function saveChat(services: Services, chat: ChatRequest, asker: Asker): Promise<Accepted> {
-  const { member, models, media } = services;
+async function saveChat(services: Services, chat: ChatRequest, asker: Asker): Promise<AcceptedChat> {
+  const { member, models, media, coordinator } = services;
   const { principal, root, signal } = asker;
   const {
     model,
@@ -62,7 +63,7 @@ async function saveChat(services: Services, chat: ChatRequest, asker: Asker): Pr
   const messages = await media.store(history, root.tenant, signal, Date.now() + timeoutMs);
   signal.throwIfAborted();
 
-  return createGeneration(member, {
+  return coordinator.accept({
     root: { ...root, timeoutMs },
     info: {
       model,

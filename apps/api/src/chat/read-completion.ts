@@ -1,8 +1,11 @@
 import { type Completion, ToolyardError } from "@toolyard/core/domain";
 import type { Member } from "@toolyard/core/lifecycle";
+import type { AcceptedChat } from "../coordinator/coordinator.ts";
 
 /** The completion of a generation that has ended. One that ended any other way is thrown as its error. */
-export async function readCompletion(member: Member, id: string): Promise<Completion> {
+export async function readCompletion(member: Member, accepted: AcceptedChat): Promise<Completion> {
+  if (accepted.completion) return accepted.completion;
+  const { id } = accepted;
   const generation = await member.records.generation(id);
   const completion = generation?.completion();
   if (completion) return completion;

@@ -15,8 +15,7 @@ import type { Narrator } from "./narrator.ts";
 import { parametersOfRound, refusalOfRound } from "./rules.ts";
 
 export interface AskModelOptions {
-  models: Models;
-  observeModel: ObserveModel;
+  deps: { models: Models; observeModel: ObserveModel };
   messages: Message[];
   tools: OfferedTool[];
   narrator: Narrator;
@@ -25,7 +24,8 @@ export interface AskModelOptions {
 
 /** Makes one model request, and gives its reply as a step that is ready to be saved. */
 export async function askModel(generation: ClaimedGeneration, options: AskModelOptions): Promise<Step> {
-  const { models, observeModel, messages, tools, narrator, trace } = options;
+  const { messages, tools, narrator, trace } = options;
+  const { models, observeModel } = options.deps;
   const { signal, deadline } = generation.ownership;
   const { model } = generation.info;
   const round = generation.steps.length + 1;

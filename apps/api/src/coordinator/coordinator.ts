@@ -1,5 +1,13 @@
-import { messageOf, ToolyardError, within } from "@toolyard/core/domain";
-import { ClaimedGeneration, type Member, SuspectLane } from "@toolyard/core/lifecycle";
+import { type Completion, messageOf, ToolyardError, within } from "@toolyard/core/domain";
+import {
+  type Accepted,
+  ClaimedGeneration,
+  createAndClaim,
+  createGeneration,
+  type Member,
+  type NewGeneration,
+  SuspectLane,
+} from "@toolyard/core/lifecycle";
 import type { Consumer, GenerationJobData } from "@toolyard/core/queue";
 import { contextOfRecord, traceIdOf } from "@toolyard/core/telemetry";
 import { type LoopDeps, ToolLoop } from "./tool-loop.ts";
@@ -7,7 +15,12 @@ import { type LoopDeps, ToolLoop } from "./tool-loop.ts";
 /** How long the last hand-backs of a stopping process may take, should Redis be away. */
 const LAST_WRITES_MS = 1500;
 
-/** Takes generations from their queue, and runs each until it ends or must be handed back. */
+export interface AcceptedChat extends Accepted {
+  /** Set once this process has completed it, which saves reading it back. */
+  completion?: Completion;
+}
+
+/** Takes generations from their queue, or as they are accepted, and runs each until it ends or must be handed back. */
 export class Coordinator {
   readonly #deps: LoopDeps;
   readonly #lane = new SuspectLane();
@@ -29,7 +42,25 @@ export class Coordinator {
 
   start(concurrency: number): void {
     if (!this.#draining)
-      this.#consumer = this.#deps.member.queues.consumeGenerations(concurrency, (job) => this.#run(job));
+      this.#consumer = this.#deps.member.queues.consumeGenerations(concurrency, (job) => this.#take(job));
+  }
+
+  /**
+   * Saves a generation. One whose client waits on this process is coordinated here, with no job, while the process is
+   * less than half full. Any other is queued for whichever process has room.
+   */
+  accept(generation: NewGeneration): Promise<AcceptedChat> {
+    const { member } = this.#deps;
+    return new Promise((resolve) => {
+      const runHere = async (): Promise<void> => {
+        const saving: Promise<AcceptedChat & { claimed?: ClaimedGeneration }> = createAndClaim(member, generation);
+        resolve(saving);
+        const accepted = await saving.catch(() => undefined);
+        if (accepted?.claimed) accepted.completion = await this.#run(accepted.claimed);
+      };
+      if (!generation.root.interest || !this.#consumer?.runInSlot(runHere))
+        resolve(createGeneration(member, generation));
+    });
   }
 
   /** Hands each generation back at its next saved step. A model request that outlasts `drainMs` is repeated elsewhere. */
@@ -43,19 +74,25 @@ export class Coordinator {
     await within(LAST_WRITES_MS, stopped);
   }
 
-  async #run(job: GenerationJobData): Promise<void> {
+  async #take(job: GenerationJobData): Promise<void> {
     const generation = await ClaimedGeneration.claim(this.#deps.member, job, this.#lane);
-    if (!generation) return;
+    if (generation) await this.#run(generation);
+  }
+
+  async #run(generation: ClaimedGeneration): Promise<Completion | undefined> {
     const loop = new ToolLoop(generation, contextOfRecord(generation.id, generation.info.trace), this.#deps);
     this.#loops.add(loop);
     try {
-      if (this.#draining || (await loop.run()) === "left") await generation.release();
+      const completion = this.#draining ? undefined : await loop.run();
+      if (completion) return completion;
+      await generation.release();
     } catch (error) {
       await endWith(error, generation, this.#deps.member);
     } finally {
       this.#loops.delete(loop);
       generation.close();
     }
+    return undefined;
   }
 }
 

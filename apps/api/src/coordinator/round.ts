@@ -51,8 +51,11 @@ export async function runRound(member: Member, generation: ClaimedGeneration, ro
         .map((call) => requestOf(call, refusal));
       if (next) {
         const submission = await submit(member, { origin: "model", trace, ...above }, [next, ...more]);
-        if (submission.status !== "submitted") ownership.stop("ended");
-        else for (const wait of submission.waits) void collect(wait, submitted++);
+        if (submission.status !== "submitted") {
+          ownership.stop("ended");
+          throw new Error("the generation is no longer this coordinator's");
+        }
+        for (const wait of submission.waits) void collect(wait, submitted++);
       } else if (inFlight.size === 0) {
         return results;
       } else {

@@ -1,5 +1,7 @@
 import {
+  type Completion,
   callsOfRound,
+  completionOf,
   joinTexts,
   type Message,
   type Step,
@@ -36,30 +38,39 @@ export class ToolLoop {
     this.#deps = deps;
   }
 
-  /** It always starts from the last saved step. `left` means that the rest is for another process. */
-  async run(): Promise<"ended" | "left"> {
+  /** It always starts from the last saved step. It gives nothing where the rest is for another process. */
+  async run(): Promise<Completion | undefined> {
     const generation = this.#generation;
-    const { signal } = generation.ownership;
-    const [messages, tools] = await Promise.all([this.#savedMessages(), this.#tools()]);
-    const narrator = new Narrator(generation, joinTexts(generation.steps.map((step) => step.message.content ?? "")));
+    const { id, request, steps, tenant, ownership } = generation;
+    const [given, added, tools] = await Promise.all([
+      this.#deps.media.inline(request.messages, tenant, ownership.deadline),
+      this.#savedMessages(),
+      this.#tools(),
+    ]);
+    const narrator = new Narrator(generation, joinTexts(steps.map((step) => step.message.content ?? "")));
+    let step = steps.at(-1);
+    if (step) added.push(step.message, ...(await this.#runRound(step)));
     for (;;) {
-      const last = generation.steps.at(-1);
-      if (last) {
-        messages.push(...(await this.#runRound(last)));
-        const stopReason = stopReasonOf(generation.steps, generation.request);
-        if (stopReason) return this.#complete(last, stopReason, narrator);
+      const stopsAfterRound = step && stopReasonOf(steps, request);
+      if (step && stopsAfterRound) {
+        narrator.sayWithheld(step);
+        return (await generation.complete(stopsAfterRound)) ? this.#completion(stopsAfterRound, added) : undefined;
       }
-      signal.throwIfAborted();
+      ownership.signal.throwIfAborted();
       this.#asking = true;
-      const step = await askModel(generation, { ...this.#deps, messages, tools, narrator, trace: this.#trace });
-      const ours = callsOfRound(generation.id, generation.steps.length + 1, step.message);
-      const stopReason = ours.length === 0 ? stopReasonOf([...generation.steps, step], generation.request) : undefined;
-      narrator.endReply(step, { last: stopReason !== undefined });
-      const saved = await generation.save(step, stopReason);
+      const messages = [...given, ...added];
+      const reply = await askModel(generation, { deps: this.#deps, messages, tools, narrator, trace: this.#trace });
+      const ours = callsOfRound(id, steps.length + 1, reply.message);
+      const stopReason = ours.length === 0 ? stopReasonOf([...steps, reply], request) : undefined;
+      narrator.endReply(reply, { last: stopReason !== undefined });
+      added.push(reply.message);
+      if (stopReason || this.#draining) {
+        const saved = await generation.save(reply, stopReason);
+        return saved && stopReason ? this.#completion(stopReason, added) : undefined;
+      }
       this.#asking = false;
-      if (saved && stopReason) return "ended";
-      if (!saved || this.#draining) return "left";
-      messages.push(step.message);
+      added.push(...(await generation.saveAnd(reply, () => this.#runRound(reply))));
+      step = reply;
     }
   }
 
@@ -84,18 +95,20 @@ export class ToolLoop {
     });
   }
 
-  async #complete(last: Step, stopReason: StopReason, narrator: Narrator): Promise<"ended" | "left"> {
-    narrator.sayWithheld(last);
-    return (await this.#generation.complete(stopReason)) ? "ended" : "left";
+  #completion(stopReason: StopReason, messages: Message[]): Completion {
+    const { id, createdAt, steps, info } = this.#generation;
+    const { model, lastTextOnly } = info;
+    return completionOf({ id, model, createdAt, stopReason, lastTextOnly, steps, messages });
   }
 
-  /** The chat up to the last saved reply. That reply's results come from running its round again, which repeats nothing. */
+  /** What came before the last saved reply. That reply's results come from running its round again, which repeats nothing. */
   async #savedMessages(): Promise<Message[]> {
-    const { id, request, steps, tenant, ownership } = this.#generation;
-    const { member, media } = this.#deps;
-    const given = await media.inline(request.messages, tenant, ownership.deadline);
-    const added = steps.length === 0 ? [] : ((await member.records.generation(id))?.messages() ?? []);
-    return [...given, ...added.slice(0, added.findLastIndex(({ role }) => role === "assistant") + 1)];
+    const { id, steps } = this.#generation;
+    const added = steps.length === 0 ? [] : ((await this.#deps.member.records.generation(id))?.messages() ?? []);
+    return added.slice(
+      0,
+      added.findLastIndex(({ role }) => role === "assistant"),
+    );
   }
 
   async #tools(): Promise<OfferedTool[]> {

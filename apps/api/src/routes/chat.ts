@@ -1,11 +1,12 @@
 import { orThrowReason } from "@toolyard/core/domain";
-import { type Accepted, followEvents, waitForEnd } from "@toolyard/core/lifecycle";
+import { followEvents, waitForEnd } from "@toolyard/core/lifecycle";
 import type { FastifyReply } from "fastify";
 import { acceptChat } from "../chat/accept.ts";
 import { chatRoot } from "../chat/chat-root.ts";
 import { CompletionStream } from "../chat/completion-stream.ts";
 import { readCompletion } from "../chat/read-completion.ts";
 import { type ChatRequest, chatRequestSchema } from "../chat/request.ts";
+import type { AcceptedChat } from "../coordinator/coordinator.ts";
 import type { App } from "../http/app.ts";
 import { afterAcceptance, toHttpError } from "../http/errors.ts";
 import { EventStream } from "../http/event-stream.ts";
@@ -22,12 +23,12 @@ export function chatRoutes(app: App, services: Services): void {
     const root = chatRoot(request, chat, chat.stream ? "events" : "end");
     const accepted = await acceptChat(services, chat, { principal, root, signal });
     open.waitsFor(accepted.id, { cancelOnHangUp: !root.idempotency });
-    if (chat.stream) return streamChat(services, reply, { ...accepted, chat, signal });
+    if (chat.stream) return streamChat(services, reply, { accepted, chat, signal });
 
     reply.header("x-generation-id", accepted.id);
     try {
       await waitForEnd(member, accepted.id, { signal, checkFirst: accepted.attached });
-      return await orThrowReason(signal, readCompletion(member, accepted.id));
+      return await orThrowReason(signal, readCompletion(member, accepted));
     } catch (error) {
       throw afterAcceptance(error, { generationId: accepted.id });
     }
@@ -37,8 +38,9 @@ export function chatRoutes(app: App, services: Services): void {
 async function streamChat(
   { member, config }: Services,
   reply: FastifyReply,
-  { id, attached, chat, signal }: Accepted & { chat: ChatRequest; signal: AbortSignal },
+  { accepted, chat, signal }: { accepted: AcceptedChat; chat: ChatRequest; signal: AbortSignal },
 ): Promise<void> {
+  const { id, attached } = accepted;
   const stream = new EventStream(reply, config.api, { "x-generation-id": id });
   const chunks = new CompletionStream(stream, {
     id,
@@ -51,7 +53,7 @@ async function streamChat(
       chunks.take(batch);
       await stream.flushed(signal);
     }
-    chunks.finish(await orThrowReason(signal, readCompletion(member, id)));
+    chunks.finish(await orThrowReason(signal, readCompletion(member, accepted)));
   } catch (error) {
     stream.fail(toHttpError(afterAcceptance(error, { generationId: id }), member));
   }

@@ -14,6 +14,14 @@ import type { SuspectLane } from "./suspect-lane.ts";
 /** Text after a reply's first piece waits this long for more, so that a token is not a write. */
 const MERGE_MS = 10;
 
+export interface ClaimedRecord {
+  state: RootState;
+  info: GenerationInfo;
+  request: GenerationRequest;
+  offer: string[];
+  steps: Step[];
+}
+
 interface Advance {
   step?: Step;
   ending?: GenerationEnding;
@@ -25,11 +33,12 @@ export class ClaimedGeneration {
   readonly id: string;
   readonly owner: string;
   readonly tenant: string;
+  readonly createdAt: number;
   readonly info: GenerationInfo;
   readonly request: GenerationRequest;
   /** The names of the tools that were offered at its start. */
   readonly offer: string[];
-  /** The replies that have been saved, by this owner or by earlier ones. */
+  /** The replies that have been saved, by this owner or by earlier ones, and the one that is being saved. */
   readonly steps: Step[];
   readonly ownership: Ownership;
   readonly #member: Member;
@@ -49,25 +58,26 @@ export class ClaimedGeneration {
       const { claimed, leave } = await lane.claim((alone) =>
         member.run("claimGeneration", { id, epoch, owner, alone }),
       );
-      return claimed.answer === "claimed" ? new ClaimedGeneration(member, owner, claimed, leave) : undefined;
+      if (claimed.answer !== "claimed") return undefined;
+      return new ClaimedGeneration(member, parseRecord(claimed.values), claimed.now, leave);
     });
   }
 
-  private constructor(member: Member, owner: string, claim: Transition<"claimGeneration">, leaveLane: () => void) {
-    const [state, info, request, offer, ...steps] = claim.values;
-    if (!state || !info || !request || !offer) throw new Error("a claimed generation came without its record");
-    const { id, tenant, deadline } = parseRootState(state);
+  /** `now` is Redis's time of the claim. */
+  constructor(member: Member, record: ClaimedRecord, now: number, leaveLane: () => void = () => {}) {
+    const { id, owner = "", tenant, createdAt, deadline } = record.state;
     this.id = id;
     this.owner = owner;
     this.tenant = tenant;
-    this.info = JSON.parse(info);
-    this.request = JSON.parse(request);
-    this.offer = JSON.parse(offer);
-    this.steps = steps.map((step) => JSON.parse(step ?? ""));
+    this.createdAt = createdAt;
+    this.info = record.info;
+    this.request = record.request;
+    this.offer = record.offer;
+    this.steps = record.steps;
     this.#member = member;
     this.#leaveLane = leaveLane;
     const read = (): Promise<RootState | undefined> => member.records.rootState(id);
-    this.ownership = new Ownership(member, { id, owner, remainingMs: deadline - claim.now, read });
+    this.ownership = new Ownership(member, { id, owner, remainingMs: deadline - now, read });
   }
 
   /** Adds text to the event log: a reply's first piece at once, the rest merged. */
@@ -88,6 +98,16 @@ export class ClaimedGeneration {
     const saved = await this.#advance({ step, ending: stopReason && { status: "completed", stopReason } });
     this.#leaveLane();
     return saved;
+  }
+
+  /**
+   * Saves a reply, and begins `next` as soon as the write is on its way, so that both can share a round trip. Whatever
+   * `next` writes must be refused unless the reply was saved.
+   */
+  async saveAnd<T>(step: Step, next: () => Promise<T>): Promise<T> {
+    const earlier = this.#lastWrite;
+    const [, result] = await Promise.all([this.save(step), earlier.then(next)]);
+    return result;
   }
 
   /** Answers whether the write was taken. */
@@ -128,9 +148,20 @@ export class ClaimedGeneration {
     if (ending) this.ownership.close();
     const input = { id: this.id, owner: this.owner, batch: ++this.#batch, step: step && this.steps.length + 1, ending };
     const values = [step ? JSON.stringify(step) : "", error ? JSON.stringify(error) : "", ...events];
+    if (step) this.steps.push(step);
     const { answer } = await this.#member.run("advanceGeneration", input, values);
     if (answer === "stale") this.ownership.stop("ended");
-    if (step && answer === "saved") this.steps.push(step);
     return answer === "saved";
   }
+}
+
+function parseRecord([state, info, request, offer, ...steps]: Transition<"claimGeneration">["values"]): ClaimedRecord {
+  if (!state || !info || !request || !offer) throw new Error("a claimed generation came without its record");
+  return {
+    state: parseRootState(state),
+    info: JSON.parse(info),
+    request: JSON.parse(request),
+    offer: JSON.parse(offer),
+    steps: steps.map((step) => JSON.parse(step ?? "")),
+  };
 }

@@ -1,5 +1,6 @@
 import { type GenerationRequest, newGenerationId, ToolyardError } from "../domain/index.ts";
-import type { GenerationInfo, RootInfo } from "../store/index.ts";
+import { type GenerationInfo, parseRootState, type RootInfo } from "../store/index.ts";
+import { ClaimedGeneration } from "./claimed-generation.ts";
 import type { Member } from "./member.ts";
 import { acceptOrAbandon, encodeContext, newRoot, type RootRequest, rootInfo, rootRefusalError } from "./new-root.ts";
 
@@ -17,8 +18,24 @@ export interface Accepted {
   attached: boolean;
 }
 
+type Saved = Accepted & { claimed?: ClaimedGeneration };
+
 /** Saves a generation and enqueues it. Once this has answered, the generation will reach a final status. */
-export async function createGeneration(member: Member, generation: NewGeneration): Promise<Accepted> {
+export function createGeneration(member: Member, generation: NewGeneration): Promise<Accepted> {
+  return save(member, generation, undefined);
+}
+
+/** Likewise, but a new generation is claimed in the same write, and needs no job. The caller must coordinate it. */
+export async function createAndClaim(member: Member, generation: NewGeneration): Promise<Saved> {
+  let saved!: Saved;
+  await member.claims.open(async (owner) => {
+    saved = await save(member, generation, owner);
+    return saved.claimed;
+  });
+  return saved;
+}
+
+async function save(member: Member, generation: NewGeneration, owner: string | undefined): Promise<Saved> {
   const request = JSON.stringify(generation.request);
   const maxBytes = member.limits.max_generation_bytes;
   if (request.length * 3 > maxBytes && Buffer.byteLength(request) > maxBytes) {
@@ -27,13 +44,23 @@ export async function createGeneration(member: Member, generation: NewGeneration
   }
   const id = newGenerationId();
   const root = await member.connection.bounded(() => newRoot(member, id, generation.root));
-  const info = JSON.stringify({ ...rootInfo(generation.root), ...generation.info } satisfies GenerationInfo);
-  const values = [info, encodeContext(generation.root), request, JSON.stringify(generation.offer)];
-  const { answer, rootId } = await acceptOrAbandon(member, id, () => member.run("createGeneration", { root }, values));
-  if (answer === "created" || answer === "repeated" || answer === "attached") {
-    return { id: rootId ?? id, attached: answer === "attached" };
+  const info: GenerationInfo = Object.assign(rootInfo(generation.root), generation.info);
+  const values = [JSON.stringify(info), encodeContext(generation.root), request, JSON.stringify(generation.offer)];
+  const saved = await acceptOrAbandon(member, id, () => member.run("createGeneration", { root, owner }, values));
+  switch (saved.answer) {
+    case "claimed": {
+      const state = parseRootState(saved.values[0] ?? "");
+      const record = { state, info, request: generation.request, offer: generation.offer, steps: [] };
+      return { id, attached: false, claimed: new ClaimedGeneration(member, record, saved.now) };
+    }
+    case "created":
+    case "repeated":
+      return { id, attached: false };
+    case "attached":
+      return { id: saved.rootId ?? id, attached: true };
+    default:
+      throw rootRefusalError(saved.answer, root);
   }
-  throw rootRefusalError(answer, root);
 }
 
 /** Attaches to the generation that holds the request's idempotency key, if one does. It never makes one. */

@@ -8,11 +8,10 @@ import {
   Connection,
   type Ended,
   FleetStore,
-  type Identity,
   Records,
-  runTransition,
   StatisticsStore,
   type Transition,
+  TransitionBatcher,
   type TransitionInput,
   type TransitionName,
 } from "../store/index.ts";
@@ -38,7 +37,7 @@ export class Member {
   readonly signals: Signals;
   readonly memory: MemoryGauge;
   readonly claims: Claims;
-  readonly #identity: Identity;
+  readonly #transitions: TransitionBatcher;
   readonly #endListeners: ((ended: Ended) => void)[] = [];
 
   constructor(config: Pick<Config, "redis" | "limits">, log: Logger) {
@@ -48,15 +47,16 @@ export class Member {
       .slice(0, 40)}-${process.pid}-${randomText(5)}`;
     this.limits = config.limits;
     this.log = log;
-    this.#identity = { process: this.id, leaseMs };
+    const identity = { process: this.id, leaseMs };
     this.connection = new Connection(config.redis, log);
     this.records = new Records(this.connection);
-    this.fleet = new FleetStore(this.connection, this.#identity);
+    this.fleet = new FleetStore(this.connection, identity);
     this.statistics = new StatisticsStore(this.connection, this.id);
-    this.catalogStore = new CatalogStore(this.connection, this.#identity);
+    this.catalogStore = new CatalogStore(this.connection, identity);
     this.catalog = new Catalog(this.catalogStore, log);
     this.queues = new Queues(this.connection, leaseMs, log);
     this.signals = new Signals(this.connection, this.id, Math.min(leaseMs / 2, MAX_RECHECK_MS), log);
+    this.#transitions = new TransitionBatcher(this.connection, identity, (notices) => this.signals.deliver(notices));
     this.memory = new MemoryGauge(this.fleet);
     this.claims = new Claims(this);
     this.signals.listen("catalog", { notice: () => this.catalog.invalidate() });
@@ -75,12 +75,11 @@ export class Member {
     input: TransitionInput<Name>,
     values: readonly string[] = [],
   ): Promise<Transition<Name>> {
-    const result = await runTransition(this.connection, name, { ...input, ...this.#identity }, values);
+    const result = await this.#transitions.run(name, input, values);
     for (const job of result.jobs ?? []) this.inBackground("enqueue a job", this.queues.add(job));
     for (const job of result.voidJobs ?? []) this.inBackground("remove a job", this.queues.remove(job));
     for (const id of result.wake ?? []) this.inBackground("wake a call", this.run("reconcile", { id }));
     for (const ended of result.ended ?? []) for (const listener of this.#endListeners) listener(ended);
-    if (result.notices) this.signals.deliver(result.notices);
     return result;
   }
 

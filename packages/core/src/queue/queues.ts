@@ -1,7 +1,8 @@
-import { type Job as BullJob, Queue, WaitingError, Worker } from "bullmq";
+import { type Job as BullJob, Queue, WaitingError } from "bullmq";
 import { MAX_DEPTH, messageOf, within } from "../domain/index.ts";
 import type { CallJob, Connection, GenerationJob, Job, VoidJob } from "../store/index.ts";
 import type { Logger } from "../telemetry/index.ts";
+import { BurstWorker } from "./burst-worker.ts";
 
 const CLOSE_MS = 250;
 const MAX_BLOCK_SECONDS = 5;
@@ -16,6 +17,8 @@ export type GenerationJobData = Pick<GenerationJob, "id" | "epoch">;
 export type CallJobData = Pick<CallJob, "id" | "epoch" | "name" | "chain" | "deadline" | "trace">;
 
 export interface Consumer {
+  /** Starts work that has no job in one of the slots, unless half of them are in use. Answers whether it did. */
+  runInSlot(work: () => Promise<void>): boolean;
   /** Takes no more jobs. It resolves when those that it has are done. */
   stop(): Promise<void>;
 }
@@ -84,13 +87,18 @@ export class Queues {
   #consume<Data>(name: string, concurrency: number, run: (job: Data) => Promise<void>): Consumer {
     const running = new Set<Promise<void>>();
     let stopping = false;
-    // A fetch may be on its way when the stop comes, and its job could outlast the drain.
-    const processor = (job: BullJob<Data>, token?: string): Promise<void> => {
-      const work = (stopping ? putBack(job, token) : run(job.data)).finally(() => running.delete(work));
-      running.add(work);
-      return work;
+    const track = (work: Promise<void>): Promise<void> => {
+      const tracked = work.finally(() => running.delete(tracked));
+      running.add(tracked);
+      return tracked;
     };
-    const worker = new Worker<Data>(name, processor, {
+    // No job fails: its record says what became of the work, and the sweep brings the job back if it is needed.
+    const start = (work: () => Promise<void>): Promise<void> =>
+      track(work().catch((error) => this.#log.error({ queue: name, err: error }, "a job failed")));
+    // A fetch may be on its way when the stop comes, and its job could outlast the drain.
+    const processor = (job: BullJob<Data>, token?: string): Promise<void> =>
+      stopping ? track(putBack(job, token)) : start(() => run(job.data));
+    const worker = new BurstWorker<Data>(name, processor, {
       ...this.#options,
       concurrency,
       lockDuration: Math.ceil(this.#leaseMs / 2),
@@ -102,8 +110,12 @@ export class Queues {
       runRetryDelay: 250,
     });
     worker.on("error", (error) => this.#report(name, error));
-    worker.on("failed", (job, error) => this.#log.error({ queue: name, job: job?.id, err: error }, "a job failed"));
     return {
+      runInSlot: (work) => {
+        const giveBack = worker.lendSlot();
+        if (giveBack) void start(work).then(giveBack);
+        return giveBack !== undefined;
+      },
       async stop() {
         stopping = true;
         // While Redis is away `close` never ends, so it is waited for only as long as there are jobs, and a little more.

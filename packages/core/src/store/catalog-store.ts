@@ -10,7 +10,7 @@ import publishList from "./lua/publish-list.lua";
 import readCatalog from "./lua/read-catalog.lua";
 import { script } from "./scripts.ts";
 import { FORMAT } from "./state.ts";
-import type { Identity } from "./transitions.ts";
+import type { Identity } from "./transition-batcher.ts";
 
 const PUBLISH_LIST = script("publish-list", context, liveness, catalog, publishList);
 const READ_CATALOG = script("read-catalog", context, catalog, readCatalog);

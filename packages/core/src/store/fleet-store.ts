@@ -9,7 +9,7 @@ import readRoll from "./lua/read-roll.lua";
 import takeDue from "./lua/take-due.lua";
 import trimIndexes from "./lua/trim-indexes.lua";
 import { script } from "./scripts.ts";
-import type { Identity } from "./transitions.ts";
+import type { Identity } from "./transition-batcher.ts";
 
 const HEARTBEAT = script("heartbeat", context, liveness, catalog, heartbeat);
 const READ_LEASED = script("read-leased", context, readLeased);

@@ -9,4 +9,5 @@ export * from "./records.ts";
 export * from "./state.ts";
 export * from "./statistics-store.ts";
 export * from "./stored-generation.ts";
+export * from "./transition-batcher.ts";
 export * from "./transitions.ts";

@@ -1,9 +1,8 @@
--- Makes a root, or says why not. `input.root` describes it; ARGV[2] is its info and ARGV[3] its context.
+-- Makes a root, or says why not. `wanted` is a `NewRoot` (see ../../transitions.ts), and `context` may be empty.
 
 -- Answers `created`, `repeated` (this very root exists), `attached` (to the root with the same idempotency key),
 -- `idempotency_mismatch`, `redis_full`, `fleet_busy` or `tenant_busy`.
-local function create_root(kind)
-  local wanted = input.root
+local function create_root(kind, wanted, info, context)
   if open_root(wanted.id) then
     return "repeated"
   end
@@ -14,7 +13,7 @@ local function create_root(kind)
       return "idempotency_mismatch"
     end
     watch(wanted.interest)
-    effects.rootId = root.id
+    set_effect("rootId", cjson.encode(root.id))
     return "attached"
   end
   local active = "active:" .. wanted.tenant
@@ -26,7 +25,7 @@ local function create_root(kind)
     return "tenant_busy"
   end
 
-  root_key_name = root_key(wanted.id)
+  turn_to(wanted.id)
   root = {
     format = FORMAT,
     id = wanted.id,
@@ -51,17 +50,14 @@ local function create_root(kind)
     deadline = now + wanted.timeoutMs,
   }
   watch(wanted.interest)
-  put("info", ARGV[2])
-  if ARGV[3] ~= "" then
-    -- Not by `put`, whose write would follow the erasure where the root ends in this very script.
-    redis.call("HSET", root_key_name, "context", ARGV[3])
-  end
+  put("info", info)
+  fields.context = context ~= "" and context or nil
   -- The extra lease lets an overdue root be settled and reported, however short the retention is.
-  expire_at(root.deadline + root.retentionMs + input.leaseMs)
+  expire_at(root.deadline + root.retentionMs + lease_ms)
   if idempotency then
     redis.call("SET", idempotency, root.id)
   end
-  redis.call("ZADD", DUE, math.min(root.deadline, now + input.leaseMs * 0.8), root.id)
-  add_to_index(active, root)
+  redis.call("ZADD", DUE, math.min(root.deadline, now + lease_ms * 0.8), root.id)
+  add_to_index(active, { member_of(root) })
   return "created"
 end

@@ -1,13 +1,16 @@
 -- Tells a dead process from one that could not reach Redis.
 
+-- Who runs the script.
+local this_process, lease_ms = input.process, input.leaseMs
+
 -- Work that has lost this many owners may be what killed them.
 local SUSPECT_LOSSES = 2
 
 -- When nobody at all has been heard for half a lease, it was Redis that was away. Everyone then gets a new lease.
 local function grace_end()
   local fleet = redis.call("HMGET", FLEET, "beat", "grace")
-  if now - (tonumber(fleet[1]) or now) > input.leaseMs / 2 then
-    return now + input.leaseMs
+  if now - (tonumber(fleet[1]) or now) > lease_ms / 2 then
+    return now + lease_ms
   end
   return tonumber(fleet[2]) or 0
 end
@@ -21,9 +24,14 @@ local function alive_until(process)
   return lease_end > now and lease_end or grace_end()
 end
 
+local renewed = false
+
 -- Whoever takes work is alive, even if it was given up for dead and has not sent a heartbeat since.
 local function renew_lease()
-  redis.call("ZADD", PROCESSES, "GT", now + input.leaseMs, input.process)
+  if not renewed then
+    renewed = true
+    redis.call("ZADD", PROCESSES, "GT", now + lease_ms, this_process)
+  end
 end
 
 -- An owner is `PROCESS/N`, so that two claims by one process differ.

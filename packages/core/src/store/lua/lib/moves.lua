@@ -3,6 +3,13 @@
 local CRASH_LOOP_LOSSES = 4
 local INLINE_OUTCOME_BYTES = 16384
 
+local paused = {} -- by tool
+
+local function is_paused(call)
+  paused[call.name] = paused[call.name] or redis.call("SISMEMBER", PAUSED, call.name)
+  return paused[call.name] == 1
+end
+
 -- `members` is the JSON text of the event's further members, each after a comma.
 local function emit_call_event(name, call, members)
   emit('{"event":"' .. name .. '","call_id":"' .. call.id .. '","name":' .. cjson.encode(call.name) .. ',"label":'
@@ -27,7 +34,7 @@ local function set_call_status(call, status)
 end
 
 local function add_call_job(call)
-  add_effect("jobs", {
+  add_effect("jobs", cjson.encode({
     kind = "call",
     id = call.id,
     epoch = call.epoch,
@@ -37,11 +44,11 @@ local function add_call_job(call)
     deadline = call.deadline,
     trace = call.trace,
     delayMs = call.queuedAt > now and call.queuedAt - now or nil,
-  })
+  }))
 end
 
 local function add_generation_job()
-  add_effect("jobs", { kind = "generation", id = root.id, epoch = root.epoch })
+  add_effect("jobs", cjson.encode({ kind = "generation", id = root.id, epoch = root.epoch }))
 end
 
 -- A tool's own time-out counts from now, within the outer deadline. An interactive tool has none.
@@ -60,7 +67,7 @@ local function requeue_call(call, delay_ms)
 end
 
 local function report_ended(kind, state)
-  ended[#ended + 1] = '{"tenant":' .. cjson.encode(root.tenant) .. ',"rootId":"' .. root.id .. '","' .. kind .. '":' .. state .. "}"
+  add_effect("ended", '{"tenant":' .. cjson.encode(root.tenant) .. ',"rootId":"' .. root.id .. '","' .. kind .. '":' .. state .. "}")
 end
 
 local function call_notice(to, call, outcome)
@@ -87,6 +94,7 @@ local function close_root(status, code)
   end
   redis.call("ZREM", DUE, root.id)
   redis.call("ZREM", index_key("active:" .. root.tenant), member_of(root))
+  fields.context, fields.offer = nil, nil
   redis.call("HDEL", root_key_name, "context", "offer")
   if status == "failed" or status == "timed_out" or status == "interrupted" then
     free_idempotency_key()
@@ -127,10 +135,11 @@ end
 -- The one way to a final status. Without an `outcome` the call was ended from outside, and its tool may still run.
 function end_call(call, status, code, outcome)
   stop_children(call)
-  local was = call.status
-  if was == "queued" and stored[call] and not call.owner and not call.parked then
+  -- One that is refused as it is submitted has no status yet, and no job.
+  local was = call.status or "queued"
+  if call.status == "queued" and not call.owner and not call.parked then
     -- In a pool with no workers, nobody would ever take its job.
-    add_effect("voidJobs", { id = call.id, epoch = call.epoch, pool = call.pool, chain = call.chain })
+    add_effect("voidJobs", cjson.encode({ id = call.id, epoch = call.epoch, pool = call.pool, chain = call.chain }))
   end
   call.code, call.finishedAt, call.parked = code, now, nil
   set_call_status(call, status)
@@ -169,7 +178,7 @@ local function end_generation(status, code)
   end
   emit('{"event":"generation.finished","status":"' .. status .. '"' .. (code and ',"code":"' .. code .. '"' or "") .. "}")
   close_root(status, code)
-  report_ended("generation", cjson.encode(root))
+  report_ended("generation", encode_root())
 end
 
 -- An attempt is over with no outcome. The call runs again only if that can repeat no side effect.
@@ -184,6 +193,19 @@ local function lose_call(call, crashed, delay_ms)
   else
     release_permit(call)
     requeue_call(call, delay_ms)
+  end
+end
+
+local function take_generation(owner)
+  renew_lease()
+  if not root.owner then
+    root.owner, root.batch = owner, 0
+    touch_root()
+  end
+  if root.status == "queued" then
+    root.status, root.startedAt = "running", now
+    touch_root()
+    emit('{"event":"generation.started"}')
   end
 end
 
@@ -224,23 +246,16 @@ local function open_call(id)
 end
 
 -- A paused owner can wake after its replacement has taken over, so an open status alone proves nothing.
-local function is_owned(record)
-  return record and is_open(record) and record.owner == input.owner
+local function is_owned(record, owner)
+  return record and is_open(record) and record.owner == owner
 end
 
--- Writes everything, and gives the script's reply: the effects with the answer, what has ended, the caller's
--- notices, and any values.
-local function finish(answer, values)
-  if root and is_open(root) and root.bytes > root.maxBytes then
-    if is_generation() then
-      end_generation("failed", "too_large")
-    else
-      end_call(load_call(root.id), "blocked", "call_limit")
-    end
+local function end_if_too_large()
+  if not root or not is_open(root) or root.bytes <= root.maxBytes then
+    return
+  elseif is_generation() then
+    end_generation("failed", "too_large")
+  else
+    end_call(load_call(root.id), "blocked", "call_limit")
   end
-  if root then
-    write_tree()
-  end
-  effects.answer = answer
-  return { cjson.encode(effects), #ended > 0 and "[" .. table.concat(ended, ",") .. "]", publish(), values }
 end

@@ -25,7 +25,7 @@ end
 -- their parents may hold the slots that shallower ones need. Otherwise the oldest does.
 local function join_line(call, line)
   redis.call("ZADD", line, "NX", call.createdAt - #call.chain * DEPTH_LEAD_MS, call.id)
-  keep_until(line, call.deadline + input.leaseMs)
+  keep_until(line, call.deadline + lease_ms)
   -- A call whose record has expired would block the line for good.
   local head = redis.call("ZRANGE", line, 0, 0)[1]
   while head ~= call.id and redis.call("EXISTS", root_key(head)) == 0 do
@@ -68,7 +68,7 @@ end
 local function wake_at(line, place)
   local id = place >= 0 and redis.call("ZRANGE", line, place, place)[1]
   if id then
-    add_effect("wake", id)
+    add_effect("wake", cjson.encode(id))
   end
 end
 
@@ -85,8 +85,8 @@ local function take_permit(call)
   leave_line(call, line)
   if call.limits.concurrency then
     -- It outlasts the deadline, so that a time-out finds it there, and its release wakes the next call.
-    redis.call("ZADD", permits, call.deadline + input.leaseMs, call.id)
-    keep_until(permits, call.deadline + input.leaseMs)
+    redis.call("ZADD", permits, call.deadline + lease_ms, call.id)
+    keep_until(permits, call.deadline + lease_ms)
   end
   if call.limits.rateLimit then
     redis.call("ZADD", starts, now, call.id .. "/" .. call.attempts)
@@ -109,6 +109,6 @@ end
 -- A tool that was told to stop still runs, so it keeps its permit until it returns, but for one lease at most.
 local function shorten_permit(call)
   if call.limits and call.limits.concurrency then
-    redis.call("ZADD", (permit_keys(call)), "XX", "LT", now + input.leaseMs, call.id)
+    redis.call("ZADD", (permit_keys(call)), "XX", "LT", now + lease_ms, call.id)
   end
 end

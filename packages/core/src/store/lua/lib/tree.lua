@@ -1,18 +1,23 @@
 -- One root and its calls, as a script sees them. A transition changes these tables, and `write_tree` then writes records,
--- indexes and events, and publishes last. ../state.ts describes the tables.
+-- indexes and events. ../../state.ts describes the tables.
 
 local root -- set by `load_root` or `create_root`
 local root_key_name
-local stored = {} -- by id: the index that each loaded record is in
-local calls = {}
-local changed = {}
-local encoded = {}
-local root_changed = false
-local fields = {}
-local events = {}
-local notices = {} -- by process
-local effects = { now = now } -- what the caller must do: `jobs`, `voidJobs` and `wake`
-local ended = {} -- each record that has become final, as JSON
+local calls -- by id
+local stored -- by record: the index that it is in
+local encoded -- by record: its JSON, until it is touched
+
+-- What has not been written yet.
+local changed, root_changed, fields, events, notices, new_expiry
+
+local function forget_changes()
+  changed, root_changed, fields, events, notices, new_expiry = {}, false, {}, {}, {}, nil
+end
+
+local function forget_tree()
+  root, root_key_name, calls, stored, encoded = nil, nil, {}, {}, {}
+  forget_changes()
+end
 
 local function is_open(record)
   return record.finishedAt == nil
@@ -31,18 +36,6 @@ end
 
 local function member_of(record)
   return record.createdAt .. ":" .. record.id
-end
-
-local function load_root(id)
-  root_key_name = root_key(id)
-  local state = redis.call("HGET", root_key_name, "state")
-  if not state then
-    return nil
-  end
-  root = cjson.decode(state)
-  check_format(root.format)
-  stored[root] = index_of(root)
-  return root
 end
 
 local function load_call(id)
@@ -74,19 +67,32 @@ local function touch(call)
   encoded[call] = nil
 end
 
+local function touch_root()
+  root_changed = true
+  encoded[root] = nil
+end
+
 -- Encoding is much of a script's time, and a call that ends is stored, published and reported.
 local function encode_call(call)
   encoded[call] = encoded[call] or cjson.encode(call)
   return encoded[call]
 end
 
-local function touch_root()
-  root_changed = true
+local function encode_root()
+  encoded[root] = encoded[root] or cjson.encode(root)
+  return encoded[root]
+end
+
+local function get(names)
+  local values = redis.call("HMGET", root_key_name, unpack(names))
+  for position, name in ipairs(names) do
+    values[position] = fields[name] or values[position]
+  end
+  return values
 end
 
 local function put(field, value)
-  fields[#fields + 1] = field
-  fields[#fields + 1] = value
+  fields[field] = value
   root.bytes = root.bytes + #value
   touch_root()
 end
@@ -100,63 +106,76 @@ local function emit(event)
 end
 
 local function notify(process, notice)
-  notices[process] = notices[process] or {}
-  table.insert(notices[process], notice)
+  append(notices, process, notice)
 end
 
 -- Has the caller's process told of the root's `end`, or of its `events` too.
 local function watch(interest)
-  if interest and root.watchers[input.process] ~= "events" then
-    root.watchers[input.process] = interest
+  if interest and root.watchers[this_process] ~= "events" then
+    root.watchers[this_process] = interest
     touch_root()
   end
 end
 
-local function add_effect(kind, value)
-  effects[kind] = effects[kind] or {}
-  table.insert(effects[kind], value)
-end
-
 -- Has the root reconciled at that time, if not before. Every root is due within a lease as it is.
 local function due_by(time)
-  if time < now + input.leaseMs then
+  if time < now + lease_ms then
     redis.call("ZADD", DUE, "XX", "LT", time, root.id)
   end
 end
 
-local registered = {}
-
-local function add_to_index(index, record)
-  redis.call("ZADD", index_key(index), 0, member_of(record))
-  if not registered[index] then
-    registered[index] = true
-    redis.call("HSETNX", INDEXES, index, 0)
-  end
+local function expire_at(time)
+  root.expiresAt = time
+  new_expiry = time
+  touch_root()
 end
 
-local function reindex(record)
-  local index = index_of(record)
-  if index ~= stored[record] then
-    if stored[record] then
-      redis.call("ZREM", index_key(stored[record]), member_of(record))
-    end
-    add_to_index(index, record)
-    stored[record] = index
+local registered = {}
+
+local function add_to_index(index, members)
+  local arguments = {}
+  for position, member in ipairs(members) do
+    arguments[position * 2 - 1], arguments[position * 2] = "0", member
+  end
+  call_with("ZADD", index_key(index), arguments)
+  if not registered[index] then
+    registered[index] = true
+    redis.call("HSETNX", INDEXES, index, "0")
   end
 end
 
 local function write_records()
+  local arguments, leaving, entering = {}, {}, {}
+  local function write(record, field, state)
+    fields[field] = state
+    local index = index_of(record)
+    if index ~= stored[record] then
+      local member = member_of(record)
+      if stored[record] then
+        append(leaving, stored[record], member)
+      end
+      append(entering, index, member)
+      stored[record] = index
+    end
+  end
+
   for id, call in pairs(changed) do
-    fields[#fields + 1] = "call:" .. id
-    fields[#fields + 1] = encode_call(call)
-    reindex(call)
+    write(call, "call:" .. id, encode_call(call))
   end
   if root_changed then
-    fields[#fields + 1] = "state"
-    fields[#fields + 1] = cjson.encode(root)
-    reindex(root)
+    write(root, "state", encode_root())
   end
-  call_with("HSET", root_key_name, fields)
+  for field, value in pairs(fields) do
+    arguments[#arguments + 1] = field
+    arguments[#arguments + 1] = value
+  end
+  call_with("HSET", root_key_name, arguments)
+  for index, members in pairs(leaving) do
+    call_with("ZREM", index_key(index), members)
+  end
+  for index, members in pairs(entering) do
+    add_to_index(index, members)
+  end
 end
 
 local function write_events()
@@ -179,38 +198,44 @@ local function write_events()
   end
 end
 
--- Answers with the caller's own notices, which need not travel by pub/sub.
-local function publish()
-  local own = false
-  for process, list in pairs(notices) do
-    local message = "[" .. table.concat(list, ",") .. "]"
-    if process == input.process then
-      own = message
-    else
-      redis.pcall("PUBLISH", prefix .. "inbox:" .. process, message)
-    end
-  end
-  return own
-end
-
-local written_expiry
-
 local function write_tree()
+  if not root then
+    return
+  end
   write_records()
   if #events > 0 then
     write_events()
   end
-  if written_expiry then
-    redis.call("PEXPIREAT", root_key_name, written_expiry)
-    redis.call("PEXPIREAT", events_key(root.id), written_expiry)
+  if new_expiry then
+    redis.call("PEXPIREAT", root_key_name, new_expiry)
+    redis.call("PEXPIREAT", events_key(root.id), new_expiry)
     if root.idempotencyKey then
-      redis.call("PEXPIREAT", idempotency_key(root.idempotencyKey), written_expiry)
+      redis.call("PEXPIREAT", idempotency_key(root.idempotencyKey), new_expiry)
     end
+  end
+  for process, list in pairs(notices) do
+    append(outbox, process, table.concat(list, ","))
+  end
+  forget_changes()
+end
+
+-- Makes way for the tree that holds this id, unless it is the one at hand.
+local function turn_to(id)
+  local key = root_key(id)
+  if key ~= root_key_name then
+    write_tree()
+    forget_tree()
+    root_key_name = key
   end
 end
 
-local function expire_at(time)
-  root.expiresAt = time
-  written_expiry = time
-  touch_root()
+local function load_root(id)
+  turn_to(id)
+  local state = not root and redis.call("HGET", root_key_name, "state")
+  if state then
+    root = cjson.decode(state)
+    check_format(root.format)
+    stored[root], encoded[root] = index_of(root), state
+  end
+  return root
 end

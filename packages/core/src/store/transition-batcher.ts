@@ -1,0 +1,123 @@
+import { rootPart, ToolyardError } from "../domain/index.ts";
+import type { Connection } from "./connection.ts";
+import type { ScriptValue } from "./scripts.ts";
+import type { Notice } from "./state.ts";
+import { TRANSITION_SCRIPT } from "./transition-script.ts";
+import type { Transition, TransitionInput, TransitionName } from "./transitions.ts";
+
+/** Redis serves nobody else during a script, so a batch takes no further root once it has this many, or this much. */
+const MAX_ROOTS = 32;
+const MAX_CHARACTERS = 1024 * 1024;
+
+/** Who runs a script. */
+export interface Identity {
+  process: string;
+  leaseMs: number;
+}
+
+interface Pending {
+  json: string;
+  values: readonly string[];
+  resolve(result: never): void;
+  reject(error: unknown): void;
+}
+
+/** As lua/run-transitions.lua describes it. */
+type Reply = [now: number, notices: string | null, roots: (string | (string | Values | null)[])[]];
+type Values = Transition<TransitionName>["values"];
+
+/**
+ * Runs transitions. Those of one turn of the event loop go to Redis as one script, which costs far less than one each
+ * and adds no wait. The transitions of a root keep their order, and a root that fails harms no other.
+ */
+export class TransitionBatcher {
+  readonly #connection: Connection;
+  readonly #identity: string;
+  readonly #onNotices: (notices: Notice[]) => void;
+  /** By root. */
+  #pending = new Map<string, Pending[]>();
+
+  /** `onNotices` gets those for this very process, once the callers have had their answers and begun to listen. */
+  constructor(connection: Connection, identity: Identity, onNotices: (notices: Notice[]) => void) {
+    this.#connection = connection;
+    this.#identity = JSON.stringify(identity);
+    this.#onNotices = onNotices;
+  }
+
+  /** Strings in `input` must be well-formed Unicode, since the script decodes it. */
+  run<Name extends TransitionName>(
+    name: Name,
+    input: TransitionInput<Name>,
+    values: readonly string[],
+  ): Promise<Transition<Name>> {
+    return new Promise((resolve, reject) => {
+      const pending: Pending = {
+        json: JSON.stringify({ name, input, values: values.length }),
+        values,
+        resolve,
+        reject,
+      };
+      const root = rootPart(subjectOf(input));
+      if (this.#pending.size === 0) setImmediate(() => this.#flush());
+      const earlier = this.#pending.get(root);
+      if (earlier) earlier.push(pending);
+      else this.#pending.set(root, [pending]);
+    });
+  }
+
+  #flush(): void {
+    let batch: Pending[][] = [];
+    let characters = 0;
+    for (const root of this.#pending.values()) {
+      if (batch.length === MAX_ROOTS || characters > MAX_CHARACTERS) {
+        void this.#send(batch);
+        batch = [];
+        characters = 0;
+      }
+      batch.push(root);
+      for (const { values } of root) for (const value of values) characters += value.length;
+    }
+    this.#pending = new Map();
+    void this.#send(batch);
+  }
+
+  async #send(batch: Pending[][]): Promise<void> {
+    try {
+      const [now, notices, replies] = await this.#connection.run<Reply>(TRANSITION_SCRIPT, this.#encode(batch));
+      for (const [position, root] of batch.entries()) answer(root, replies[position] ?? "it gave no answer", now);
+      if (notices) setImmediate(this.#onNotices, JSON.parse(notices));
+    } catch (error) {
+      for (const { reject } of batch.flat()) reject(error);
+    }
+  }
+
+  #encode(batch: Pending[][]): ScriptValue[] {
+    const args: ScriptValue[] = [this.#identity];
+    for (const root of batch) {
+      const count = root.reduce((sum, { values }) => sum + values.length, 0);
+      args.push(`[${root.map(({ json }) => json).join()}]`, count);
+      for (const { values } of root) for (const value of values) args.push(value);
+    }
+    return args;
+  }
+}
+
+/** An id in the tree that a transition changes. */
+function subjectOf(input: TransitionInput<TransitionName>): string {
+  if ("id" in input) return input.id;
+  if ("root" in input) return input.root.id;
+  return "generation" in input ? input.generation.id : input.parent.id;
+}
+
+function answer(root: Pending[], reply: Reply[2][number], now: number): void {
+  for (const [position, { resolve, reject }] of root.entries()) {
+    if (typeof reply === "string") {
+      reject(new ToolyardError("redis_unavailable", `Redis refused the script ${TRANSITION_SCRIPT.name}: ${reply}`));
+      continue;
+    }
+    const result = JSON.parse(reply[position * 2] as string) as Transition<TransitionName>;
+    result.now = now;
+    result.values = (reply[position * 2 + 1] as Values | null) ?? [];
+    resolve(result as never);
+  }
+}
