@@ -8,8 +8,8 @@ export function chatRoot(request: FastifyRequest, chat: ChatRequest, interest?: 
   const key = idempotencyKeyOf(request);
   const scope = (): string => fingerprintOf({ ...chat, stream: undefined, stream_options: undefined });
   return {
-    ...rootRequestOf(request, chat.user),
     interest,
     idempotency: key === undefined ? undefined : { key, scope: scope() },
+    ...rootRequestOf(request, chat.user),
   };
 }

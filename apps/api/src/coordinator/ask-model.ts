@@ -38,7 +38,7 @@ export async function askModel(generation: ClaimedGeneration, options: AskModelO
     observe: observeModel({ trace, generationId: generation.id, round, model }),
     logFields: { trace_id: traceIdOf(trace), generation_id: generation.id },
   });
-  return { ...reply, message: withOwnIds(reply, generation, messages), startedAt, finishedAt: Date.now() };
+  return Object.assign(reply, { message: withOwnIds(reply, generation, messages), startedAt, finishedAt: Date.now() });
 }
 
 /**
@@ -60,7 +60,7 @@ function withOwnIds(
     return used.has(toolCall.id) || generationOfClientCall(toolCall.id) ? randomText(9) : toolCall.id;
   };
   return {
-    ...rest,
+    ...reply.message,
     tool_calls: toolCalls.map((toolCall, position) => ({ ...toolCall, id: idOf(toolCall, position) })),
   };
 }

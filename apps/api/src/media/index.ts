@@ -19,7 +19,7 @@ export interface Media {
 export function createMedia(deps: MediaDeps): Media {
   const { artifacts, limits } = deps;
   return {
-    store: (messages, tenant, signal, neededUntil) => storeMedia(messages, { ...deps, tenant, signal, neededUntil }),
+    store: (messages, tenant, signal, neededUntil) => storeMedia(messages, { tenant, signal, neededUntil, ...deps }),
     inline: (messages, tenant, neededUntil) =>
       inlineMedia(messages, { artifacts, tenant, maxBytes: limits.max_generation_bytes, neededUntil }),
   };

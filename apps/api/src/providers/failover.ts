@@ -53,7 +53,7 @@ export async function askRoutes(
     for (let attempt = 1; ; attempt++) {
       sink.reset();
       try {
-        const reply = await askOnce(route, request, { ...options, sink, attempt });
+        const reply = await askOnce(route, request, options, { sink, attempt });
         return Object.assign(reply, { provider: upstream.name, model });
       } catch (failure) {
         options.signal.throwIfAborted();
@@ -78,7 +78,8 @@ export async function askRoutes(
 async function askOnce(
   { upstream, model, configured }: Route,
   request: ModelRequest,
-  { sink, signal, observe, attempt }: AskOptions & { sink: WatchedSink; attempt: number },
+  { signal, observe }: AskOptions,
+  { sink, attempt }: { sink: WatchedSink; attempt: number },
 ): Promise<ModelReply> {
   const ended = observe?.({ provider: upstream.name, model, configured, attempt });
   const startedAt = performance.now();

@@ -48,14 +48,14 @@ export function observeModels(providers: Config["providers"], instruments: Instr
     // A client may send any name at all after `PROVIDER/`.
     const labels = { provider, model: configured ? model : "(other)" };
     const series = `${provider}/${labels.model}`;
-    if (!seen.has(series)) for (const outcome of OUTCOMES) requests.inc({ ...labels, outcome }, 0);
+    if (!seen.has(series)) for (const outcome of OUTCOMES) requests.inc({ outcome, ...labels }, 0);
     seen.add(series);
-    requests.inc({ ...labels, outcome: ending.outcome });
+    requests.inc({ outcome: ending.outcome, ...labels });
     if (ending.firstTextMs !== undefined) firstText.observe(labels, ending.firstTextMs / 1000);
     if (ending.outcome !== "ok") return;
     wholeTime.observe(labels, ending.durationMs / 1000);
     for (const [type, amount] of Object.entries(tokensOf(ending.reply.usage))) {
-      if (amount !== undefined) tokens.inc({ ...labels, type }, amount);
+      if (amount !== undefined) tokens.inc({ type, ...labels }, amount);
     }
   }
 

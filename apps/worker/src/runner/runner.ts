@@ -62,7 +62,10 @@ export class Runner {
   async #run(call: ClaimedCall): Promise<void> {
     const { member, toolbox } = this.#options;
     const { pool = "", name } = call.state;
-    const events = new CallEvents({ ...call, call: call.state }, (event) => toolbox.emit(event));
+    const events = new CallEvents(
+      { call: call.state, root: call.root, info: call.info, arguments: call.arguments },
+      (event) => toolbox.emit(event),
+    );
     const tool = toolbox.registry.get(pool, name);
     if (!tool) return this.#putBack(call, events);
     const verdict = await passGate(call, {
@@ -78,12 +81,12 @@ export class Runner {
 
   async #execute(
     call: ClaimedCall,
-    { events, ...work }: { tool: RegisteredTool; arguments: JsonObject; events: CallEvents },
+    { events, tool, arguments: args }: { tool: RegisteredTool; arguments: JsonObject; events: CallEvents },
   ): Promise<void> {
     const { member, artifacts } = this.#options;
     const trace = contextOfRecord(call.state.id, call.state.trace ?? call.info.trace);
     const span = traceAttempt(call.state, trace);
-    const running = attempt(call, { ...work, member, artifacts, trace });
+    const running = attempt(call, { member, artifacts, tool, arguments: args, trace });
     const settling = running.then((result) => {
       const { cause } = call.ownership;
       span?.end({ errorType: cause ? STOPPED[cause].code : result.outcome.error?.code });

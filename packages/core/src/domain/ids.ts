@@ -18,15 +18,27 @@ const ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz";
 const entropy = Buffer.alloc(4096);
 let entropyUsed = entropy.length;
 
-/** Random lower-case letters and digits, five bits each. */
-export function randomText(length: number): string {
-  if (entropyUsed + length > entropy.length) {
+/** Where that many unused random bytes begin. */
+function takeEntropy(bytes: number): number {
+  if (entropyUsed + bytes > entropy.length) {
     randomFillSync(entropy);
     entropyUsed = 0;
   }
+  entropyUsed += bytes;
+  return entropyUsed - bytes;
+}
+
+/** Random lower-case letters and digits, five bits each. */
+export function randomText(length: number): string {
+  const start = takeEntropy(length);
   let text = "";
-  while (text.length < length) text += ALPHABET[entropy.readUInt8(entropyUsed++) & 31];
+  while (text.length < length) text += ALPHABET[entropy.readUInt8(start + text.length) & 31];
   return text;
+}
+
+export function randomHex(bytes: number): string {
+  const start = takeEntropy(bytes);
+  return entropy.toString("hex", start, start + bytes);
 }
 
 const base36 = (value: number, width: number): string => value.toString(36).padStart(width, "0");

@@ -19,7 +19,7 @@ import type { SuspectLane } from "./suspect-lane.ts";
 export class ClaimedCall {
   /** As it was when claimed. */
   readonly state: CallState;
-  readonly root: RootState;
+  readonly root: Pick<RootState, "id" | "kind" | "tenant" | "deadline">;
   readonly info: RootInfo;
   readonly arguments: JsonObject;
   readonly context: Record<string, string>;
@@ -63,7 +63,7 @@ export class ClaimedCall {
   }
 
   async hold(args: JsonObject, { demanded }: { demanded: boolean }): Promise<Transition<"holdCall">["answer"]> {
-    const input = { ...this.#owned, demanded, timeoutMs: this.#member.limits.approval_timeout_ms };
+    const input = { demanded, timeoutMs: this.#member.limits.approval_timeout_ms, ...this.#owned };
     return (await this.#member.run("holdCall", input, [JSON.stringify(args)])).answer;
   }
 
@@ -72,12 +72,12 @@ export class ClaimedCall {
     const limits = concurrency || rateLimit ? { concurrency, rateLimit } : undefined;
     this.#permit = limits && { name: this.state.name, limits };
     const values = args === this.arguments ? [] : [JSON.stringify(args)];
-    return (await this.#member.run("startCall", { ...this.#owned, replay, limits }, values)).answer === "started";
+    return (await this.#member.run("startCall", { replay, limits, ...this.#owned }, values)).answer === "started";
   }
 
   async progress(text: string): Promise<void> {
     const report = ++this.#reports;
-    await this.#member.run("reportProgress", { ...this.#owned, report }, [JSON.stringify(text)]);
+    await this.#member.run("reportProgress", { report, ...this.#owned }, [JSON.stringify(text)]);
   }
 
   /**
@@ -86,17 +86,16 @@ export class ClaimedCall {
    */
   async settle(outcome: Outcome, retryAfterMs?: number): Promise<Ending | undefined> {
     const code = outcome.error?.code;
-    const input = { ...this.#owned, status: code ? STATUS_OF_CODE[code] : ("completed" as const), code, retryAfterMs };
+    const status = code ? STATUS_OF_CODE[code] : "completed";
+    const input = { status, code, retryAfterMs, permit: this.#permit, ...this.#owned } as const;
     this.ownership.close();
-    const { answer, call, ended } = await this.#member.run("settleCall", { ...input, permit: this.#permit }, [
-      JSON.stringify(outcome),
-    ]);
+    const { answer, call, ended } = await this.#member.run("settleCall", input, [JSON.stringify(outcome)]);
     return answer === "settled" ? this.#endingIn(ended, outcome) : call && endingOf(call, undefined);
   }
 
   /** Gives the call up with no outcome. Answers with its ending, if it cannot run again. */
   async release({ crashed = false, delayMs = 0 } = {}): Promise<Ending | undefined> {
-    const { ended } = await this.#member.run("releaseCall", { ...this.#owned, crashed, delayMs });
+    const { ended } = await this.#member.run("releaseCall", { crashed, delayMs, ...this.#owned });
     return this.#endingIn(ended, undefined);
   }
 

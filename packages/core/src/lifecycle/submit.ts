@@ -56,7 +56,7 @@ export async function submit(
     Promise.all([place(member, caller, id), member.catalog.lookingFor(requests.map(({ name }) => name))]);
   const [placement, catalog] = await ("root" in caller ? member.connection.bounded(prepare) : prepare());
   const drafts = requests.map((request) => draft(member, request, { caller, placement, catalog }));
-  const input = { ...placement.above, calls: drafts.map(({ call }) => call), waits: !("root" in caller) };
+  const input = { calls: drafts.map(({ call }) => call), waits: !("root" in caller), ...placement.above };
   const values = [...placement.rootValues, ...drafts.flatMap((call) => call.values)];
 
   const waits = input.waits ? requests.map((request) => new CallWait(member, request.id)) : [];

@@ -45,7 +45,7 @@ export class Queues {
     }
     const { name, chain, deadline, trace, delayMs } = job;
     const data: CallJobData = { id, epoch, name, chain, deadline, trace };
-    await this.queue(callQueueName(job.pool, chain.length)).add(name, data, { ...options, delay: delayMs });
+    await this.queue(callQueueName(job.pool, chain.length)).add(name, data, { delay: delayMs, ...options });
   }
 
   /** A job that a worker has taken meanwhile stays, and ends by itself. */

@@ -1,6 +1,6 @@
-import { createHash, randomBytes } from "node:crypto";
+import { createHash } from "node:crypto";
 import type { Attributes } from "@opentelemetry/api";
-import type { TraceContext } from "../domain/index.ts";
+import { randomHex, type TraceContext } from "../domain/index.ts";
 import type { Logger } from "./logger.ts";
 import { otlpSettings } from "./otlp-settings.ts";
 
@@ -87,6 +87,6 @@ export function parseTraceContext(traceparent: unknown, tracestate: unknown): Tr
 }
 
 function newTraceContext(): TraceContext {
-  const hex = randomBytes(24).toString("hex");
+  const hex = randomHex(24);
   return { traceparent: `00-${hex.slice(0, 32)}-${hex.slice(32)}-01` };
 }

@@ -43,7 +43,7 @@ export function moduleTool(options: unknown, handler: unknown, outbound: Outboun
 }
 
 function toolContext(call: RunningCall, outbound: Outbound): ToolContext {
-  const { signal, deadline, callId, attempt, tenant, user, log } = call;
+  const { signal, deadline, callId, attempt, tenant, user } = call;
   return {
     signal,
     deadline,
@@ -51,7 +51,9 @@ function toolContext(call: RunningCall, outbound: Outbound): ToolContext {
     attempt,
     tenant,
     user,
-    log,
+    get log() {
+      return call.log;
+    },
     chain: [...call.chain],
     context: { ...call.context },
     progress: (text) => call.progress(String(text)),

@@ -1,8 +1,8 @@
 -- Makes the caller the owner of a queued call, for the gate. The tool has not been entered yet.
 --
 -- input:   id, epoch, owner, alone (the caller runs no other suspect)
--- answers: claimed (with the call, its root, its arguments, and the root's info and context), suspect (claim again,
---          alone), gone
+-- answers: claimed (with the call, its root in brief, its arguments, and the root's info and context), suspect (claim
+--          again, alone), gone
 -- events:  call.finished
 
 function transitions.claimCall(input)
@@ -20,5 +20,6 @@ function transitions.claimCall(input)
   renew_lease()
   call.owner, call.worker = input.owner, this_process
   touch(call)
-  return "claimed", { encode_call(call), encode_root(), unpack(get({ "arguments:" .. call.id, "info", "context" })) }
+  local brief = string.format('{"id":"%s","kind":"%s","tenant":%s,"deadline":%d}', root.id, root.kind, cjson.encode(root.tenant), root.deadline)
+  return "claimed", { encode_call(call), brief, unpack(get({ "arguments:" .. call.id, "info", "context" })) }
 end
