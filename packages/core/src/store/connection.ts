@@ -78,6 +78,11 @@ export class Connection {
     }
   }
 
+  /** Sends the commands that have gathered, without waiting for the end of this turn of the event loop. */
+  sendNow(): void {
+    if ("stream" in this.client) this.client.stream?.uncork();
+  }
+
   /** Gives up on `work` with `redis_unavailable` once Redis is silent. A Redis that is only busy is waited for. */
   bounded<T>(work: () => Promise<T>): Promise<T> {
     // Commands for a Redis that is known to be down would pile up in memory.

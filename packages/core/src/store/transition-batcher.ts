@@ -5,8 +5,11 @@ import type { Notice } from "./state.ts";
 import { TRANSITION_SCRIPT } from "./transition-script.ts";
 import type { Transition, TransitionInput, TransitionName } from "./transitions.ts";
 
-/** Redis serves nobody else during a script, so a batch takes no further root once it has this many, or this much. */
-const MAX_ROOTS = 32;
+/**
+ * A batch with this many roots, or this much text, leaves before the turn ends. A larger one would save little, and
+ * Redis and this process would take turns to wait for each other.
+ */
+const MAX_ROOTS = 16;
 const MAX_CHARACTERS = 1024 * 1024;
 
 /** Who runs a script. */
@@ -35,7 +38,9 @@ export class TransitionBatcher {
   readonly #identity: string;
   readonly #onNotices: (notices: Notice[]) => void;
   /** By root. */
-  #pending = new Map<string, Pending[]>();
+  readonly #pending = new Map<string, Pending[]>();
+  #characters = 0;
+  #planned: NodeJS.Immediate | undefined;
 
   /** `onNotices` gets those for this very process, once the callers have had their answers and begun to listen. */
   constructor(connection: Connection, identity: Identity, onNotices: (notices: Notice[]) => void) {
@@ -58,27 +63,26 @@ export class TransitionBatcher {
         reject,
       };
       const root = rootPart(subjectOf(input));
-      if (this.#pending.size === 0) setImmediate(() => this.#flush());
-      const earlier = this.#pending.get(root);
-      if (earlier) earlier.push(pending);
-      else this.#pending.set(root, [pending]);
+      if (!this.#pending.has(root)) this.#makeRoom(root);
+      this.#pending.get(root)?.push(pending);
+      for (const value of values) this.#characters += value.length;
     });
   }
 
+  #makeRoom(root: string): void {
+    if (this.#pending.size === MAX_ROOTS || this.#characters > MAX_CHARACTERS) this.#flush();
+    this.#planned ??= setImmediate(() => this.#flush());
+    this.#pending.set(root, []);
+  }
+
   #flush(): void {
-    let batch: Pending[][] = [];
-    let characters = 0;
-    for (const root of this.#pending.values()) {
-      if (batch.length === MAX_ROOTS || characters > MAX_CHARACTERS) {
-        void this.#send(batch);
-        batch = [];
-        characters = 0;
-      }
-      batch.push(root);
-      for (const { values } of root) for (const value of values) characters += value.length;
-    }
-    this.#pending = new Map();
+    const batch = [...this.#pending.values()];
+    clearImmediate(this.#planned);
+    this.#planned = undefined;
+    this.#pending.clear();
+    this.#characters = 0;
     void this.#send(batch);
+    this.#connection.sendNow();
   }
 
   async #send(batch: Pending[][]): Promise<void> {
