@@ -15,7 +15,7 @@ local function run_root(position)
       given[offset] = ARGV[position + offset]
     end
     position = position + transition.values
-    begin_effects()
+    effects = {}
     local answer, values = transitions[transition.name](transition.input, given)
     end_if_too_large()
     replies[#replies + 1] = encode_effects(answer)

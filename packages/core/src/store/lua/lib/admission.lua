@@ -13,7 +13,7 @@ local function create_root(kind, wanted, info, context)
       return "idempotency_mismatch"
     end
     watch(wanted.interest)
-    set_effect("rootId", cjson.encode(root.id))
+    effects.rootId = cjson.encode(root.id)
     return "attached"
   end
   local active = "active:" .. wanted.tenant

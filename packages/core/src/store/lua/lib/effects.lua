@@ -1,8 +1,6 @@
 -- What transitions leave for others to do: effects for their caller, and notices for any process. All are JSON text.
 
-local transitions = {} -- by name: `function(input, values)`, which gives its answer and any values
-
-local effects, listed_effects -- of the transition at hand, by kind
+local effects -- of the transition at hand, by kind: a value, or a list of them
 local outbox = {} -- by process: the notices of the trees that have been written
 
 local function append(lists, name, value)
@@ -15,23 +13,20 @@ local function append(lists, name, value)
 end
 
 -- `Transition` in ../../transitions.ts has the kinds.
-local function set_effect(kind, json)
-  effects = effects .. ',"' .. kind .. '":' .. json
-end
-
 local function add_effect(kind, json)
-  append(listed_effects, kind, json)
-end
-
-local function begin_effects()
-  effects, listed_effects = "", {}
+  append(effects, kind, json)
 end
 
 local function encode_effects(answer)
-  for kind, list in pairs(listed_effects) do
-    set_effect(kind, "[" .. table.concat(list, ",") .. "]")
+  local text = '{"answer":"' .. answer .. '"'
+  for kind, value in pairs(effects) do
+    if type(value) == "table" then
+      text = text .. ',"' .. kind .. '":[' .. table.concat(value, ",") .. "]"
+    else
+      text = text .. ',"' .. kind .. '":' .. value
+    end
   end
-  return '{"answer":"' .. answer .. '"' .. effects .. "}"
+  return text .. "}"
 end
 
 -- Answers with the caller's own notices, which need not travel by pub/sub.

@@ -259,3 +259,6 @@ local function end_if_too_large()
     end_call(load_call(root.id), "blocked", "call_limit")
   end
 end
+
+-- Each file in ../transitions adds one: `function(input, values)`, which gives its answer and any values.
+local transitions = {}

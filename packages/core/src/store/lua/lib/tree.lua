@@ -214,7 +214,9 @@ local function write_tree()
     end
   end
   for process, list in pairs(notices) do
-    append(outbox, process, table.concat(list, ","))
+    for _, notice in ipairs(list) do
+      append(outbox, process, notice)
+    end
   end
   forget_changes()
 end

@@ -20,7 +20,7 @@ function transitions.follow(input)
   end
 
   write_tree()
-  set_effect("total", redis.call("LLEN", events_key(root.id)))
+  effects.total = redis.call("LLEN", events_key(root.id))
   local page, bytes = {}, 0
   for _, event in ipairs(redis.call("LRANGE", events_key(root.id), input.after, input.after + input.limit - 1)) do
     if bytes > PAGE_BYTES then
