@@ -1,5 +1,5 @@
 // Toolyard beside three baselines, in turn, on the same Redis settings and the same model.
-import { checkedChat, drive, median, medianWithRange } from "./load.ts";
+import { checkedChat, drive, median, medianWithRange, WARM_UP_CHATS } from "./load.ts";
 import { cpuMs, Rig } from "./rig.ts";
 
 /** Each starts its processes, the one that serves chats first. */
@@ -9,9 +9,6 @@ const SYSTEMS = {
   "AI SDK": (rig) => Promise.all([rig.server("ai-sdk")]),
   Fastify: (rig) => Promise.all([rig.server("fastify")]),
 };
-
-/** V8 takes thousands of chats to optimize code that runs once in each, so the warm-up goes by count. */
-const WARM_UP_CHATS = 8000;
 
 async function measure({ rig, processes }, seconds) {
   const chat = () => checkedChat(processes[0].url);

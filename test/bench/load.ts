@@ -1,5 +1,8 @@
 import { Agent, request } from "undici";
 
+/** V8 takes thousands of chats to optimize code that runs once in each, so the warm-up goes by count. */
+export const WARM_UP_CHATS = 8000;
+
 const dispatcher = new Agent({ keepAliveTimeout: 30_000 });
 let chats = 0;
 

@@ -4,10 +4,12 @@ import { compare } from "./compare.ts";
 import { cancel, firstToken } from "./latency.ts";
 import { closeClients } from "./load.ts";
 import { chatSize, rounds, soak } from "./memory.ts";
+import { profile } from "./profile.ts";
 import { held, idle, workers } from "./scaling.ts";
 
 const MEASURES = {
   compare,
+  profile,
   cancel,
   "first-token": firstToken,
   workers,

@@ -19,6 +19,7 @@ export interface Identity {
 }
 
 interface Pending {
+  name: TransitionName;
   json: string;
   values: readonly string[];
   resolve(result: never): void;
@@ -35,7 +36,7 @@ type Values = Transition<TransitionName>["values"];
  */
 export class TransitionBatcher {
   readonly #connection: Connection;
-  readonly #identity: string;
+  readonly #identity: Identity;
   readonly #onNotices: (notices: Notice[]) => void;
   /** By root. */
   readonly #pending = new Map<string, Pending[]>();
@@ -45,7 +46,7 @@ export class TransitionBatcher {
   /** `onNotices` gets those for this very process, once the callers have had their answers and begun to listen. */
   constructor(connection: Connection, identity: Identity, onNotices: (notices: Notice[]) => void) {
     this.#connection = connection;
-    this.#identity = JSON.stringify(identity);
+    this.#identity = identity;
     this.#onNotices = onNotices;
   }
 
@@ -57,6 +58,7 @@ export class TransitionBatcher {
   ): Promise<Transition<Name>> {
     return new Promise((resolve, reject) => {
       const pending: Pending = {
+        name,
         json: JSON.stringify({ name, input, values: values.length }),
         values,
         resolve,
@@ -96,7 +98,9 @@ export class TransitionBatcher {
   }
 
   #encode(batch: Pending[][]): ScriptValue[] {
-    const args: ScriptValue[] = [this.#identity];
+    const uses: Partial<Record<TransitionName, true>> = {};
+    for (const root of batch) for (const { name } of root) uses[name] = true;
+    const args: ScriptValue[] = [JSON.stringify({ uses, ...this.#identity })];
     for (const root of batch) {
       const count = root.reduce((sum, { values }) => sum + values.length, 0);
       args.push(`[${root.map(({ json }) => json).join()}]`, count);

@@ -23,17 +23,9 @@ import settleCall from "./lua/transitions/settle-call.lua";
 import startCall from "./lua/transitions/start-call.lua";
 import submitCalls from "./lua/transitions/submit-calls.lua";
 import { script } from "./scripts.ts";
+import type { TransitionName } from "./transitions.ts";
 
-/** The one script that changes records: the libraries, every transition, and the loop that runs a batch of them. */
-export const TRANSITION_SCRIPT = script(
-  "transitions",
-  context,
-  liveness,
-  effects,
-  tree,
-  permits,
-  moves,
-  admission,
+const TRANSITIONS: Record<TransitionName, string> = {
   advanceGeneration,
   cancel,
   claimCall,
@@ -50,5 +42,21 @@ export const TRANSITION_SCRIPT = script(
   settleCall,
   startCall,
   submitCalls,
+};
+
+/** Lua builds its functions anew on each run, so a run defines only the transitions that it uses. */
+const whereUsed = ([name, lua]: [string, string]): string => `if input.uses.${name} then\n${lua}\nend`;
+
+/** The one script that changes records: the libraries, the transitions, and the loop that runs a batch of them. */
+export const TRANSITION_SCRIPT = script(
+  "transitions",
+  context,
+  liveness,
+  effects,
+  tree,
+  permits,
+  moves,
+  admission,
+  ...Object.entries(TRANSITIONS).map(whereUsed),
   runTransitions,
 );

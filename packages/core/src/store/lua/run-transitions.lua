@@ -1,6 +1,6 @@
 -- Runs a batch of transitions, root by root. A root is read and written once, however many of them are its own.
 --
--- input:   process, leaseMs
+-- input:   process, leaseMs, uses { NAME = true }
 -- values:  for each root, its transitions [{ name, input, values (how many) }], how many values they have, and those
 -- answers: the time, the caller's own notices, and for each root either the error that failed all of its transitions,
 --          or the effects and then the values of each
