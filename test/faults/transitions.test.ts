@@ -1,4 +1,4 @@
-import { newGenerationId } from "@toolyard/core/domain";
+import { modelCallId, newGenerationId } from "@toolyard/core/domain";
 import { acceptOrAbandon, Member } from "@toolyard/core/lifecycle";
 import { TransitionBatcher } from "@toolyard/core/store";
 import fc from "fast-check";
@@ -217,6 +217,17 @@ test("a root that fails in a batch harms no other, and a batch of any size is an
   expect(results.map(({ value }) => [value.answer, value.ended[0].rootId])).toEqual(
     ids.toSpliced(40, 1).map((id) => ["cancelled", id]),
   );
+});
+
+test("a root whose batch fails after a transition has ended it stays whole, and due", async () => {
+  const id = newGenerationId();
+  const [key, callId] = [member.connection.keys.root(id), modelCallId(id, 1, 0)];
+  await run("createGeneration", { root: newRoot(id) });
+  await redis.client.hset(key, `call:${callId}`, "damaged");
+  const results = await Promise.allSettled([run("cancel", { id, reason: "cancel" }), run("reconcile", { id: callId })]);
+  expect(results.map(({ status }) => status)).toEqual(["rejected", "rejected"]);
+  expect((await member.records.rootState(id)).status).toBe("queued");
+  expect([await redis.client.hget(key, "offer"), await redis.client.zscore(`${PREFIX}due`, id)]).not.toContain(null);
 });
 
 test("a root that is made and ended in one batch keeps neither its context nor its offer", async () => {

@@ -15,9 +15,12 @@ export function startIntake({ member, runner, pools, concurrency }: IntakeOption
   const byDepth = Array.from({ length: MAX_DEPTH }, (_, index) => {
     // A lane for each depth, or a suspect could wait for a child that waits for it.
     const lane = new SuspectLane();
-    return pools.map((pool) =>
-      member.queues.consumeCalls(callQueueName(pool, index + 1), concurrency, (job) => runner.run(job, lane)),
-    );
+    return pools.map((pool) => {
+      const peers = (): number => member.catalog.lastRead?.workers(pool).length || 1;
+      return member.queues.consumeCalls(callQueueName(pool, index + 1), { concurrency, peers }, (job) =>
+        runner.run(job, lane),
+      );
+    });
   });
   return {
     // From the top down: a depth stays open while the parents above it, which may have only this worker, still wait.

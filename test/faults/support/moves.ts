@@ -137,8 +137,8 @@ export class Players {
       return this.#submit({ generation: { ...owned, step: root.steps } }, id, manner);
     }
     const ending = root.steps > 0 && manner % 4 === 1 ? { status: "completed", stopReason: "stop" } : undefined;
-    const batch = root.batch + (manner % 13 === 0 ? 2 : 1);
-    return { name: "advanceGeneration", input: { ...owned, batch, step: root.steps + 1, ending } };
+    const write = root.writes + (manner % 13 === 0 ? 2 : 1);
+    return { name: "advanceGeneration", input: { ...owned, write, step: root.steps + 1, ending } };
   }
 
   #claim({ id, epoch }: { id: string; epoch: number }, manner: number): Command {

@@ -22,12 +22,12 @@ export const isOpen = ({ status }: { status: string }) => ["queued", "running", 
 
 /** Each method is named after a transition, takes its input, and gives its answer. */
 export class StateModel {
-  readonly root: Work & { steps: number; batch: number };
+  readonly root: Work & { steps: number; writes: number };
   readonly calls = new Map<string, ModelCall>();
   readonly dead = new Set<string>();
 
   constructor(id: string) {
-    this.root = { id, status: "queued", epoch: 1, losses: 0, steps: 0, batch: 0 };
+    this.root = { id, status: "queued", epoch: 1, losses: 0, steps: 0, writes: 0 };
   }
 
   get openCalls(): ModelCall[] {
@@ -38,15 +38,15 @@ export class StateModel {
     const root = this.#openRoot();
     const fresh = !root.owner;
     const answer = this.#claim(root, isOpen(root), input);
-    if (answer === "claimed") Object.assign(root, { status: "running", batch: fresh ? 0 : root.batch });
+    if (answer === "claimed") Object.assign(root, { status: "running", writes: fresh ? 0 : root.writes });
     return answer;
   }
 
-  advanceGeneration({ owner, batch, step, ending }) {
+  advanceGeneration({ owner, write, step, ending }) {
     const root = this.#openRoot();
-    if (root.owner === owner && root.batch >= batch) return "saved";
-    if (!owns(root, owner) || root.batch !== batch - 1) return "stale";
-    root.batch = batch;
+    if (root.owner === owner && root.writes >= write) return "saved";
+    if (!owns(root, owner) || root.writes !== write - 1) return "stale";
+    root.writes = write;
     if (step) Object.assign(root, { steps: step, losses: 0 });
     if (ending) this.#endRoot(ending.status);
     return "saved";

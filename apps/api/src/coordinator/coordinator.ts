@@ -16,7 +16,10 @@ import { type LoopDeps, ToolLoop } from "./tool-loop.ts";
 const LAST_WRITES_MS = 1500;
 
 export interface AcceptedChat extends Accepted {
-  /** Set once this process has completed it, which saves reading it back. */
+  /**
+   * Set once this process has completed it, which saves reading it back. That is before the notice of its end arrives,
+   * since a process hears its own notices only after the answers to its transitions.
+   */
   completion?: Completion;
 }
 
@@ -51,12 +54,13 @@ export class Coordinator {
    */
   accept(generation: NewGeneration): Promise<AcceptedChat> {
     const { member } = this.#deps;
-    return new Promise((resolve) => {
+    return new Promise((resolve, reject) => {
       const runHere = async (): Promise<void> => {
-        const saving: Promise<AcceptedChat & { claimed?: ClaimedGeneration }> = createAndClaim(member, generation);
-        resolve(saving);
-        const accepted = await saving.catch(() => undefined);
-        if (accepted?.claimed) accepted.completion = await this.#run(accepted.claimed);
+        const saved = await createAndClaim(member, generation).catch(reject);
+        if (!saved) return;
+        const accepted: AcceptedChat = { id: saved.id, attached: saved.attached };
+        resolve(accepted);
+        if (saved.claimed) accepted.completion = await this.#run(saved.claimed);
       };
       if (!generation.root.interest || !this.#consumer?.runInSlot(runHere))
         resolve(createGeneration(member, generation));

@@ -19,6 +19,11 @@ export class Catalog {
     this.#log = log;
   }
 
+  /** The copy, however old. */
+  get lastRead(): CatalogSnapshot | undefined {
+    return this.#snapshot;
+  }
+
   /** The copy, which costs no round trip while it is young. */
   current(): Promise<CatalogSnapshot> {
     return this.#reading && performance.now() - this.#readAt < MAX_AGE_MS ? this.#reading : this.latest();

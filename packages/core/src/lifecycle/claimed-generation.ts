@@ -46,7 +46,7 @@ export class ClaimedGeneration {
   #unsent: TextEvent[] = [];
   #flushPlanned = false;
   #spokeInRound = 0;
-  #batch = 0;
+  #writes = 0;
   #lastWrite: Promise<unknown> = Promise.resolve();
 
   static async claim(
@@ -146,7 +146,13 @@ export class ClaimedGeneration {
     if (!step && !ending && events.length === 0) return true;
     // The end of its own generation is no reason to abort an owner.
     if (ending) this.ownership.close();
-    const input = { id: this.id, owner: this.owner, batch: ++this.#batch, step: step && this.steps.length + 1, ending };
+    const input = {
+      id: this.id,
+      owner: this.owner,
+      write: ++this.#writes,
+      step: step && this.steps.length + 1,
+      ending,
+    };
     const values = [step ? JSON.stringify(step) : "", error ? JSON.stringify(error) : "", ...events];
     if (step) this.steps.push(step);
     const { answer } = await this.#member.run("advanceGeneration", input, values);

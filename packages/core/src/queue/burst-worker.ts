@@ -1,12 +1,14 @@
 import { type Job, type JobJson, type Processor, Worker, type WorkerOptions } from "bullmq";
 import type { Client } from "../store/index.ts";
 
-/** A burst leaves the rest of a long queue to the other processes for a moment. */
+/** If a burst's replies are lost with their connection, its jobs wait for BullMQ's stall check. */
 const MAX_BURST = 32;
 
 export interface BurstWorkerOptions extends WorkerOptions {
   connection: Client;
   concurrency: number;
+  /** How many processes take from this queue. A burst leaves the others their share. */
+  peers(): number;
 }
 
 interface Fetched {
@@ -17,11 +19,14 @@ interface Fetched {
 
 /**
  * BullMQ's worker fetches one job in each round trip. This one asks how many wait as it fetches the first, and then
- * fetches the rest at once. So the calls of a round start together, and their transitions share their batches.
+ * fetches its share of the rest at once. So a round's calls start together, and their transitions share batches.
+ *
+ * It relies on the order of BullMQ's main loop, so package.json holds BullMQ to one minor version.
  */
 export class BurstWorker<Data> extends Worker<Data> {
   readonly #client: Client;
   readonly #slots: number;
+  readonly #peers: () => number;
   /** Slots with a job, or with a fetch on its way. */
   #taken = 0;
   #lent = 0;
@@ -34,6 +39,7 @@ export class BurstWorker<Data> extends Worker<Data> {
     super(name, processor, options);
     this.#client = options.connection;
     this.#slots = options.concurrency;
+    this.#peers = options.peers;
   }
 
   /** Gives a slot to work that has no job, unless half of them are in use. The function gives it back. */
@@ -52,14 +58,19 @@ export class BurstWorker<Data> extends Worker<Data> {
   override async processJob(job: Job<Data>, token: string, mayFetch = () => true): Promise<Job<Data> | undefined> {
     const next = await super.processJob(job, token, () => this.#behind && mayFetch());
     if (!next) this.#taken--;
+    // A burst that filled the last slot says nothing of what waits by now.
+    if (this.#burst?.length === 0) this.#burst = undefined;
     return next ?? undefined;
   }
 
-  override async close(): Promise<void> {
-    await Promise.all([this.#putBackBurst(), super.close()]);
+  override async close(force?: boolean): Promise<void> {
+    await Promise.all([this.#putBackBurst(), super.close(force)]);
   }
 
-  /** BullMQ's own takes a finish that brings no job for an empty queue, and would sleep on the rest of a burst. */
+  /**
+   * When a finish brings no next job, BullMQ marks the queue as empty, and would sleep while a burst is in hand. This
+   * leaves that mark, and the time of the next delayed job, to `moveToActive`. It emits no `completed` event.
+   */
   protected override async handleCompleted(
     result: unknown,
     job: Job<Data>,
@@ -81,20 +92,22 @@ export class BurstWorker<Data> extends Worker<Data> {
     }
     const waiting = this.#client.llen(this.toKey("wait")).catch(() => 0);
     const first = await this.#inSlot(super.moveToActive(token, name));
-    if (first) this.#burst = await this.#fetchMore(token, (await waiting) - 1);
+    if (first) this.#burst = await this.#fetchMore(token, await waiting);
     if (this.closing) await this.#putBackBurst();
     return first as Job<Data>;
   }
 
+  /** `waiting` includes the first job. */
   async #fetchMore(firstToken: string, waiting: number): Promise<Fetched[]> {
     const fetch = async (token: string): Promise<Fetched | undefined> => {
       const [data, id] = await this.backend.moveToActive(token);
       return data ? { data, id, token } : undefined;
     };
-    const length = Math.min(waiting, this.concurrency - this.#taken, MAX_BURST);
-    this.#behind = waiting > length;
+    const share = Math.min(Math.ceil(waiting / this.#peers()), MAX_BURST);
+    const length = Math.max(0, Math.min(share - 1, this.concurrency - this.#taken));
+    this.#behind = waiting > length + 1;
     const fetches = Array.from({ length }, (_, position) => this.#inSlot(fetch(`${firstToken}.${position}`)));
-    // What a fetch has failed of, the next first one reports.
+    // If Redis refuses these, it refuses the loop's next fetch too, which reports it.
     const results = await Promise.allSettled(fetches);
     return results.flatMap((result) => (result.status === "fulfilled" && result.value) || []);
   }

@@ -2,7 +2,7 @@ import { type Job as BullJob, Queue, WaitingError } from "bullmq";
 import { MAX_DEPTH, messageOf, within } from "../domain/index.ts";
 import type { CallJob, Connection, GenerationJob, Job, VoidJob } from "../store/index.ts";
 import type { Logger } from "../telemetry/index.ts";
-import { BurstWorker } from "./burst-worker.ts";
+import { BurstWorker, type BurstWorkerOptions } from "./burst-worker.ts";
 
 const CLOSE_MS = 250;
 const MAX_BLOCK_SECONDS = 5;
@@ -15,6 +15,8 @@ export const callQueueName = (pool: string, depth: number): string => `calls.${p
 /** A job's data: never a prompt, arguments, a result or a secret. */
 export type GenerationJobData = Pick<GenerationJob, "id" | "epoch">;
 export type CallJobData = Pick<CallJob, "id" | "epoch" | "name" | "chain" | "deadline" | "trace">;
+
+export type Capacity = Pick<BurstWorkerOptions, "concurrency" | "peers">;
 
 export interface Consumer {
   /** Starts work that has no job in one of the slots, unless half of them are in use. Answers whether it did. */
@@ -54,11 +56,12 @@ export class Queues {
   }
 
   consumeGenerations(concurrency: number, run: (job: GenerationJobData) => Promise<void>): Consumer {
-    return this.#consume(GENERATION_QUEUE, concurrency, run);
+    // An API does not know how many others there are, and leaves them half.
+    return this.#consume(GENERATION_QUEUE, { concurrency, peers: () => 2 }, run);
   }
 
-  consumeCalls(queueName: string, concurrency: number, run: (job: CallJobData) => Promise<void>): Consumer {
-    return this.#consume(queueName, concurrency, run);
+  consumeCalls(queueName: string, capacity: Capacity, run: (job: CallJobData) => Promise<void>): Consumer {
+    return this.#consume(queueName, capacity, run);
   }
 
   /** Removes a pool's queues with their jobs. Any job that is still needed comes back with the sweep. */
@@ -84,7 +87,7 @@ export class Queues {
     return queue;
   }
 
-  #consume<Data>(name: string, concurrency: number, run: (job: Data) => Promise<void>): Consumer {
+  #consume<Data>(name: string, capacity: Capacity, run: (job: Data) => Promise<void>): Consumer {
     const running = new Set<Promise<void>>();
     let stopping = false;
     const track = (work: Promise<void>): Promise<void> => {
@@ -100,7 +103,7 @@ export class Queues {
       stopping ? track(putBack(job, token)) : start(() => run(job.data));
     const worker = new BurstWorker<Data>(name, processor, {
       ...this.#options,
-      concurrency,
+      ...capacity,
       lockDuration: Math.ceil(this.#leaseMs / 2),
       stalledInterval: Math.ceil(this.#leaseMs / 5),
       // It would fail the innocent neighbours of a job that kills its process. Records count losses instead.

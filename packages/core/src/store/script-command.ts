@@ -3,8 +3,8 @@ import { Command, type Redis } from "ioredis";
 import type { ScriptValue } from "./scripts.ts";
 
 /**
- * Runs a script as the commands that ioredis defines do, in a third of the time. Its own flatten their arguments, and
- * copy them one by one if any is a buffer, which was a quarter of a worker's work.
+ * Runs a script like a command that ioredis has defined, but encodes its arguments in one pass. ioredis flattens them,
+ * and copies each on its own if any is a buffer, which is slow for BullMQ's scripts with their dozens of arguments.
  */
 export function scriptCommand(client: Redis, lua: string, keys: number): (args: ScriptValue[]) => Promise<unknown> {
   const sha = createHash("sha1").update(lua).digest("hex");

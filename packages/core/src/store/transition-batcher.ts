@@ -6,8 +6,8 @@ import { TRANSITION_SCRIPT } from "./transition-script.ts";
 import type { Transition, TransitionInput, TransitionName } from "./transitions.ts";
 
 /**
- * A batch with this many roots, or this much text, leaves before the turn ends. A larger one would save little, and
- * Redis and this process would take turns to wait for each other.
+ * A batch leaves before the turn ends once it has this many roots, or this much text. A larger one would save little,
+ * and Redis serves nobody else during a script.
  */
 const MAX_ROOTS = 16;
 const MAX_CHARACTERS = 1024 * 1024;
@@ -68,11 +68,12 @@ export class TransitionBatcher {
       if (!this.#pending.has(root)) this.#makeRoom(root);
       this.#pending.get(root)?.push(pending);
       for (const value of values) this.#characters += value.length;
+      if (this.#characters > MAX_CHARACTERS) this.#flush();
     });
   }
 
   #makeRoom(root: string): void {
-    if (this.#pending.size === MAX_ROOTS || this.#characters > MAX_CHARACTERS) this.#flush();
+    if (this.#pending.size === MAX_ROOTS) this.#flush();
     this.#planned ??= setImmediate(() => this.#flush());
     this.#pending.set(root, []);
   }

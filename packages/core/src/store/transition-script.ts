@@ -47,7 +47,7 @@ const TRANSITIONS: Record<TransitionName, string> = {
 /** Lua builds its functions anew on each run, so a run defines only the transitions that it uses. */
 const whereUsed = ([name, lua]: [string, string]): string => `if input.uses.${name} then\n${lua}\nend`;
 
-/** The one script that changes records: the libraries, the transitions, and the loop that runs a batch of them. */
+/** The one script that changes records. Each part may use those before it, and the last runs a batch. */
 export const TRANSITION_SCRIPT = script(
   "transitions",
   context,

@@ -68,7 +68,7 @@ type Claim = Owned & { epoch: number; alone: boolean };
 interface Signatures {
   createGeneration: [{ root: NewRoot; owner?: string }, "created" | "repeated" | "claimed" | "attached" | RootRefusal];
   claimGeneration: [Claim, "claimed" | "suspect" | "gone"];
-  advanceGeneration: [Owned & { batch: number; step?: number; ending?: GenerationEnding }, "saved" | "stale"];
+  advanceGeneration: [Owned & { write: number; step?: number; ending?: GenerationEnding }, "saved" | "stale"];
   releaseGeneration: [Owned & { crashed: boolean }, "released" | "stale"];
   submitCalls: [
     CallsAbove & { calls: NewCall[]; waits: boolean },

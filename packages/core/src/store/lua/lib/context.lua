@@ -1,8 +1,9 @@
--- What every script starts with. KEYS[1] is the key prefix and ARGV[1] a small JSON object. The other arguments may be
--- large, and are never decoded.
+-- What every script starts with. KEYS[1] is the key prefix and ARGV[1] a small JSON object. Large values come as further
+-- arguments, and are never decoded.
 
 local prefix = KEYS[1]
 local input = cjson.decode(ARGV[1])
+local this_process, lease_ms = input.process, input.leaseMs -- of the caller, where a script needs them
 local clock = redis.call("TIME")
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
@@ -46,7 +47,7 @@ local function index_key(name)
   return prefix .. "index:" .. name
 end
 
--- Runs a command over any number of arguments, which `unpack` alone cannot. The batch is even, so pairs stay together.
+-- Runs a command over any number of arguments, which `unpack` alone cannot. The step is even, so pairs stay together.
 local function call_with(command, key, arguments)
   local result
   for first = 1, #arguments, 1000 do

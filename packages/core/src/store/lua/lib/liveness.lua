@@ -1,8 +1,5 @@
 -- Tells a dead process from one that could not reach Redis.
 
--- Who runs the script.
-local this_process, lease_ms = input.process, input.leaseMs
-
 -- Work that has lost this many owners may be what killed them.
 local SUSPECT_LOSSES = 2
 

@@ -78,8 +78,7 @@ end
 -- The same key may start the work again only where a second run can repeat no side effect.
 local function free_idempotency_key()
   if root.idempotencyKey and not root.unsafe then
-    redis.call("DEL", idempotency_key(root.idempotencyKey))
-    root.idempotencyKey = nil
+    freed_key, root.idempotencyKey = root.idempotencyKey, nil
   end
 end
 
@@ -92,10 +91,7 @@ local function close_root(status, code)
   if root.owner and not root.watchers[process_of(root.owner)] then
     notify(process_of(root.owner), notice)
   end
-  redis.call("ZREM", DUE, root.id)
-  redis.call("ZREM", index_key("active:" .. root.tenant), member_of(root))
-  fields.context, fields.offer = nil, nil
-  redis.call("HDEL", root_key_name, "context", "offer")
+  root_closed, fields.context, fields.offer = true, nil, nil
   if status == "failed" or status == "timed_out" or status == "interrupted" then
     free_idempotency_key()
   end
@@ -199,7 +195,7 @@ end
 local function take_generation(owner)
   renew_lease()
   if not root.owner then
-    root.owner, root.batch = owner, 0
+    root.owner, root.writes = owner, 0
     touch_root()
   end
   if root.status == "queued" then

@@ -1,5 +1,6 @@
 -- One root and its calls, as a script sees them. A transition changes these tables, and `write_tree` then writes records,
--- indexes and events. ../../state.ts describes the tables.
+-- indexes and events. ../../state.ts describes the tables. After an error that write is left out, so a transition
+-- writes directly only what is harmless alone: a due time, or a permit, which expires.
 
 local root -- set by `load_root` or `create_root`
 local root_key_name
@@ -8,10 +9,11 @@ local stored -- by record: the index that it is in
 local encoded -- by record: its JSON, until it is touched
 
 -- What has not been written yet.
-local changed, root_changed, fields, events, notices, new_expiry
+local changed, root_changed, fields, events, notices, new_expiry, root_closed, freed_key
 
 local function forget_changes()
-  changed, root_changed, fields, events, notices, new_expiry = {}, false, {}, {}, {}, nil
+  changed, fields, events, notices = {}, {}, {}, {}
+  root_changed, new_expiry, root_closed, freed_key = false, nil, false, nil
 end
 
 local function forget_tree()
@@ -205,6 +207,14 @@ local function write_tree()
   write_records()
   if #events > 0 then
     write_events()
+  end
+  if root_closed then
+    redis.call("ZREM", DUE, root.id)
+    redis.call("ZREM", index_key("active:" .. root.tenant), member_of(root))
+    redis.call("HDEL", root_key_name, "context", "offer")
+  end
+  if freed_key then
+    redis.call("DEL", idempotency_key(freed_key))
   end
   if new_expiry then
     redis.call("PEXPIREAT", root_key_name, new_expiry)

@@ -75,7 +75,7 @@ function transitions.reconcile(input)
   end
 
   if not is_open(root) then
-    redis.call("ZREM", DUE, root.id)
+    root_closed = true
     return "ended"
   end
   redis.call("ZADD", DUE, due, root.id)
