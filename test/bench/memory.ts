@@ -28,7 +28,8 @@ export function rounds() {
     const costs = [];
     const monitor = await rig.redis.client.monitor();
     monitor.on("monitor", (_time, args, source) => {
-      if (source === "lua" && args[0] === "HSET" && args[2].startsWith("step:")) costs.push({ commands: 0, bytes: 0 });
+      const savesReply = source === "lua" && args[0] === "HSET" && args.some((arg) => arg.startsWith("step:"));
+      if (savesReply) costs.push({ commands: 0, bytes: 0 });
       // The sweep and the heartbeats go by the clock, and belong to no round.
       if (costs.length === 0 || !args.some((arg) => /root:|events:|queue:calls|call_/.test(arg))) return;
       costs.at(-1).commands++;
