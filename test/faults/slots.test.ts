@@ -22,6 +22,8 @@ test("a chat needs no job while its API is under half full, and takes a slot lik
   const { fleet, witness } = rig;
   const chat = (key) =>
     streamChat(fleet.url, rig.script(key, { calls: [callOf("safe", witness.hold(key))] }, quoteResults));
+  // A fetch on its way holds a slot, so the API's queue and the worker's four must all be in their blocking reads.
+  await fleet.until(async () => /^blocked_clients:5\r$/m.test(await fleet.redis.client.info("clients")));
   const first = chat("first");
   const firstVisit = await witness.visit("first");
   expect(await jobsIn(GENERATIONS)).toEqual([0, 0]);
