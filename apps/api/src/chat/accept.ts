@@ -64,7 +64,7 @@ async function saveChat(services: Services, chat: ChatRequest, asker: Asker): Pr
   signal.throwIfAborted();
 
   return coordinator.accept({
-    root: Object.assign(root, { timeoutMs }),
+    root: { timeoutMs, ...root },
     info: {
       model,
       metadata: metadata as Record<string, string>,

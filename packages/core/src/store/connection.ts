@@ -25,6 +25,9 @@ function asRefusal(error: unknown): unknown {
 /** Redis's words, without the arguments that it quotes of a command that it does not know. */
 export const causeOf = (error: unknown): string => messageOf(error).replace(/,? with args beginning with.*/s, "");
 
+export const scriptRefusal = ({ name }: Script, error: unknown): ToolyardError =>
+  new ToolyardError("redis_unavailable", `Redis refused the script ${name}: ${causeOf(error)}`);
+
 /** One process's connection for commands. */
 export class Connection {
   readonly client: Client;
@@ -69,10 +72,7 @@ export class Connection {
         return reply as Reply;
       } catch (error) {
         // An ioredis error holds its command's arguments, which may be secret, so it is not kept as the cause.
-        const cause = causeOf(error);
-        if (this.#closed || !PASSING_REFUSAL.test(cause)) {
-          throw new ToolyardError("redis_unavailable", `Redis refused the script ${script.name}: ${cause}`);
-        }
+        if (this.#closed || !PASSING_REFUSAL.test(causeOf(error))) throw scriptRefusal(script, error);
         await sleep(RETRY_MS);
       }
     }

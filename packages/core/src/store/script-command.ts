@@ -7,11 +7,13 @@ import type { ScriptValue } from "./scripts.ts";
  * and copies each on its own if any is a buffer, which is slow for BullMQ's scripts with their dozens of arguments.
  */
 export function scriptCommand(client: Redis, lua: string, keys: number): (args: ScriptValue[]) => Promise<unknown> {
-  const sha = createHash("sha1").update(lua).digest("hex");
+  // BullMQ defines dozens of scripts at the start, most of which never run.
+  let sha: string | undefined;
   const knowing = new WeakSet<object>();
 
   // The first use on each socket sends the text, since that server may be another, or may have been restarted.
   const opening = (socket: object): ScriptValue[] => {
+    sha ??= createHash("sha1").update(lua).digest("hex");
     const known = knowing.has(socket);
     knowing.add(socket);
     return known ? ["evalsha", sha, keys] : ["eval", lua, keys];

@@ -1,5 +1,5 @@
-import { rootPart, ToolyardError } from "../domain/index.ts";
-import type { Connection } from "./connection.ts";
+import { rootPart } from "../domain/index.ts";
+import { type Connection, scriptRefusal } from "./connection.ts";
 import type { ScriptValue } from "./scripts.ts";
 import type { Notice } from "./state.ts";
 import { TRANSITION_SCRIPT } from "./transition-script.ts";
@@ -121,7 +121,7 @@ function subjectOf(input: TransitionInput<TransitionName>): string {
 function answer(root: Pending[], reply: Reply[2][number], now: number): void {
   for (const [position, { resolve, reject }] of root.entries()) {
     if (typeof reply === "string") {
-      reject(new ToolyardError("redis_unavailable", `Redis refused the script ${TRANSITION_SCRIPT.name}: ${reply}`));
+      reject(scriptRefusal(TRANSITION_SCRIPT, reply));
       continue;
     }
     const result = JSON.parse(reply[position * 2] as string) as Transition<TransitionName>;

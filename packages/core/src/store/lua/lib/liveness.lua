@@ -1,8 +1,5 @@
 -- Tells a dead process from one that could not reach Redis.
 
--- Work that has lost this many owners may be what killed them.
-local SUSPECT_LOSSES = 2
-
 -- When nobody at all has been heard for half a lease, it was Redis that was away. Everyone then gets a new lease.
 local function grace_end()
   local fleet = redis.call("HMGET", FLEET, "beat", "grace")

@@ -1,5 +1,7 @@
 -- The moves that transitions share: queueing, ending and losing a call or a root.
 
+-- Work that has lost this many owners may be what killed them.
+local SUSPECT_LOSSES = 2
 local CRASH_LOOP_LOSSES = 4
 local INLINE_OUTCOME_BYTES = 16384
 
@@ -72,7 +74,7 @@ end
 
 local function call_notice(to, call, outcome)
   local inline = outcome and #outcome <= INLINE_OUTCOME_BYTES and ',"outcome":' .. outcome or ""
-  return '{"type":"call","to":"' .. to .. '","call":' .. encode_call(call) .. inline .. "}"
+  return '{"type":"call","to":"' .. to .. '","call":' .. encode(call) .. inline .. "}"
 end
 
 -- The same key may start the work again only where a second run can repeat no side effect.
@@ -160,7 +162,7 @@ function end_call(call, status, code, outcome)
   if call.cleared and was ~= "running" and not outcome and not call.owner then
     notify(call.worker, call_notice("unowned", call))
   end
-  report_ended("call", encode_call(call))
+  report_ended("call", encode(call))
   if call.id == root.id then
     close_root(status, code)
   end
@@ -174,7 +176,7 @@ local function end_generation(status, code)
   end
   emit('{"event":"generation.finished","status":"' .. status .. '"' .. (code and ',"code":"' .. code .. '"' or "") .. "}")
   close_root(status, code)
-  report_ended("generation", encode_root())
+  report_ended("generation", encode(root))
 end
 
 -- An attempt is over with no outcome. The call runs again only if that can repeat no side effect.

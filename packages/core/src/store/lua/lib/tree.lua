@@ -75,14 +75,9 @@ local function touch_root()
 end
 
 -- Encoding is much of a script's time, and a call that ends is stored, published and reported.
-local function encode_call(call)
-  encoded[call] = encoded[call] or cjson.encode(call)
-  return encoded[call]
-end
-
-local function encode_root()
-  encoded[root] = encoded[root] or cjson.encode(root)
-  return encoded[root]
+local function encode(record)
+  encoded[record] = encoded[record] or cjson.encode(record)
+  return encoded[record]
 end
 
 local function get(names)
@@ -162,10 +157,10 @@ local function write_records()
   end
 
   for id, call in pairs(changed) do
-    write(call, "call:" .. id, encode_call(call))
+    write(call, "call:" .. id, encode(call))
   end
   if root_changed then
-    write(root, "state", encode_root())
+    write(root, "state", encode(root))
   end
   for field, value in pairs(fields) do
     arguments[#arguments + 1] = field

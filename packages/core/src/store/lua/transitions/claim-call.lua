@@ -21,5 +21,5 @@ function transitions.claimCall(input)
   call.owner, call.worker = input.owner, this_process
   touch(call)
   local brief = string.format('{"id":"%s","kind":"%s","tenant":%s,"deadline":%d}', root.id, root.kind, cjson.encode(root.tenant), root.deadline)
-  return "claimed", { encode_call(call), brief, unpack(get({ "arguments:" .. call.id, "info", "context" })) }
+  return "claimed", { encode(call), brief, unpack(get({ "arguments:" .. call.id, "info", "context" })) }
 end

@@ -18,6 +18,6 @@ function transitions.claimGeneration(input)
     wanted[#wanted + 1] = "step:" .. step
   end
   local values = get(wanted)
-  table.insert(values, 1, encode_root())
+  table.insert(values, 1, encode(root))
   return "claimed", values
 end

@@ -16,7 +16,7 @@ function transitions.createGeneration(input, values)
   end_if_too_large()
   if input.owner and is_open(root) and root.epoch == 1 and (root.owner or input.owner) == input.owner then
     take_generation(input.owner)
-    return "claimed", { encode_root() }
+    return "claimed", { encode(root) }
   elseif root.status == "queued" then
     add_generation_job()
   end

@@ -19,7 +19,7 @@ function transitions.settleCall(input, values)
     call.stoppedAt = call.endedWhile == "running" and now or nil
     touch(call)
     release_permit(call)
-    effects.call = encode_call(call)
+    effects.call = encode(call)
     return "late"
   end
 
