@@ -86,8 +86,8 @@ export class JobFeed<Data> {
   }
 
   /**
-   * Blocks until a fetch is worth a try, and answers whether that took the queue's wake-up. Each add and each fetch of a
-   * job leaves one, for a single reader. One who hangs or dies takes it along, so the others also look on a timer.
+   * Blocks until a fetch is worth a try, and answers whether that took the queue's wake-up. Each add and each full
+   * fetch leaves one, for a single reader. One who hangs or dies takes it along, so the others also look on a timer.
    */
   async wait(): Promise<boolean> {
     const backend = this.#worker.getBackend();

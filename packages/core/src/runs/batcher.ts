@@ -28,7 +28,7 @@ type Reply = [now: number, notices: string | null, roots: (string | string[])[],
 interface Listener {
   /** Gets those for this very process, once the callers have had their answers and begun to listen. */
   notices(notices: Notice[]): void;
-  /** The records are saved, but an index or a total is not. */
+  /** The records are saved, but an index, a total or a job is not. The sweep adds such a job again. */
   failure(error: Error): void;
 }
 

@@ -72,7 +72,7 @@ export class Transitions {
       const input = () => ({ decisionRetentionMs, refuseOverload, addsJobs: queues.takesJobsFromScripts, ...identity });
       batcher = new Batcher(shard, input, {
         notices: (notices) => signals.deliver(notices, shard),
-        failure: (error) => inBackground("write an index or a usage total", Promise.reject(error)),
+        failure: (error) => inBackground("write an index, a usage total or a job", Promise.reject(error)),
       });
       this.#batchers.set(shard, batcher);
     }

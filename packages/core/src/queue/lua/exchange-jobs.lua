@@ -5,7 +5,7 @@
 -- reply: the jobs [[id, data, arguments?]]; and if no more wait, when the next delayed one is due, or 0
 
 local input, keys, bullmq = require("context").input, require("keys"), require("bullmq")
-local queue, wanted, time = input.queue, input.wanted, tostring(input.time)
+local queue, wanted = input.queue, input.wanted
 
 -- This copy of them is outside the heap's budget.
 local MAX_ARGUMENT_BYTES = 4096
@@ -21,23 +21,19 @@ local function small_arguments(job_id)
   return bytes and bytes <= MAX_ARGUMENT_BYTES and redis.call("HGET", key, field) or nil
 end
 
-for _, job in ipairs(input.finished) do
-  bullmq.finish(queue, job)
-end
 if #input.finished > 0 then
-  bullmq.report_if_drained(queue)
+  bullmq.finish(queue, input.finished)
+end
+if not wanted then
+  return { {} }
 end
 
-local jobs = {}
-if wanted then
-  local waiting = bullmq.count_waiting(queue)
-  local share = math.ceil(waiting / wanted.peers)
-  for position = 1, share < waiting and math.min(share, wanted.most) or wanted.most do
-    local job, due_at = bullmq.fetch(queue, wanted.lock, time)
-    if not job then
-      return { jobs, due_at }
-    end
-    jobs[position], job[3] = job, small_arguments(job[1])
-  end
+-- A caller whose share is all that waits may take delayed jobs that are due as well.
+local waiting = bullmq.count_waiting(queue)
+local share = math.ceil(waiting / wanted.peers)
+local count = share < waiting and math.min(share, wanted.most) or wanted.most
+local jobs, due_at = bullmq.fetch(queue, count, wanted.lock, input.time)
+for _, job in ipairs(jobs) do
+  job[3] = small_arguments(job[1])
 end
-return { jobs }
+return { jobs, due_at }

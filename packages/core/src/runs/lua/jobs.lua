@@ -34,8 +34,8 @@ local function data_of(root, record)
   }
 end
 
--- A job is harmless if its record is not saved after all, so it is added at once. The caller adds one that has a delay,
--- and all while it has side queues to choose from.
+-- A job is harmless if its record is not saved after all, so this script adds it. The caller adds one that has a
+-- delay, and all while it has side queues to choose from.
 local function emit(root, record, first)
   local job, delay_ms = data_of(root, record), (record.queuedAt or now) - now
   if context.input.addsJobs and delay_ms <= 0 then

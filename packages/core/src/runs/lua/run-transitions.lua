@@ -43,7 +43,7 @@ while position <= #ARGV do
   position = position + 2 + ARGV[position + 1]
 end
 -- These gather what the roots of a batch write to the same keys.
-for _, name in ipairs({ "indexes", "usage", "dispatch" }) do
+for _, name in ipairs({ "indexes", "usage", "dispatch", "bullmq" }) do
   if is_loaded(name) then
     context.try(require(name).flush)
   end
