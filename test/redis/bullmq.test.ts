@@ -36,31 +36,35 @@ const jobOf = (id: string, fields = {}) => ({ id, name: "echo", data: { id, chai
 const optionsOf = ({ id, lifo }) => ({ jobId: id, lifo, removeOnComplete: true, removeOnFail: true });
 let queues = 0;
 
-function newQueue() {
+async function newQueue() {
   const queue = new Queue(`q${queues++}`, {
     connection: { url: redis.url },
     prefix,
     streams: { events: { maxLen: 100 } },
   });
   onTestFinished(() => queue.close());
+  await until(() => redis.client.hexists(queue.toKey("meta"), "version"));
   return queue;
 }
 
-function ours() {
-  const queue = newQueue();
+async function ours() {
+  const queue = await newQueue();
   const feed = new JobFeed(queue.name, { shard: shards.first, leaseMs: LEASE_MS, onError: () => {} });
   onTestFinished(() => feed.close());
+  // Its first stall check, which also trims the events. The next is minutes away.
+  await until(() => redis.client.exists(queue.toKey("stalled-check")));
   return {
     queue,
-    add: async (jobs) => expect(await shards.first.run(ADD_JOBS, { queue: queue.name, jobs })).toBeNull(),
+    /** Answers with the error, if there is one. */
+    add: (jobs) => shards.first.run(ADD_JOBS, { queue: queue.name, jobs }),
     fetch: (count: number) => feed.fetch(count, 1),
     putBack: (job) => feed.putBack(job),
     finish: (jobs) => Promise.all(jobs.map((job) => feed.finish(job))),
   };
 }
 
-function theirs() {
-  const queue = newQueue();
+async function theirs() {
+  const queue = await newQueue();
   const worker = new Worker(queue.name, null, { connection: { url: redis.url }, prefix, lockDuration: LEASE_MS / 2 });
   onTestFinished(() => worker.close(true));
   return {
@@ -86,7 +90,7 @@ function theirs() {
 
 const isRecent = (time: string) => Math.abs(Date.now() - Number(time)) < 60_000;
 
-/** All of a queue's keys but the counter for ids, which we never need, and the wake-ups, which queues.faults.test.ts covers. */
+/** All of a queue's keys but the counter for ids, which we never need, and the wake-ups, which have a test of their own. */
 async function storedOf({ name }) {
   const { client } = redis;
   const readers = {
@@ -115,9 +119,7 @@ async function storedOf({ name }) {
 
 /** `step` does the same to both, and expects the same jobs back and the same in Redis. */
 async function twins() {
-  const sides = [ours(), theirs()].map((side) => ({ ...side, held: [] }));
-  await Promise.all(sides.map(({ queue }) => until(() => redis.client.exists(queue.toKey("meta")))));
-  await until(() => redis.client.exists(sides[0].queue.toKey("stalled-check")));
+  const sides = [await ours(), await theirs()].map((side) => ({ ...side, held: [] }));
   async function step(act) {
     for (const side of sides) await act(side);
     const [own, reference] = await Promise.all(
@@ -166,9 +168,50 @@ test.each([
 });
 
 test("more jobs than one command takes are added in order, and their events are trimmed", async () => {
-  const { add, fetch, queue } = ours();
+  const { add, fetch, queue } = await ours();
+  await redis.client.del(queue.toKey("meta"));
   const ids = Array.from({ length: 2500 }, (_, position) => `job${position}`);
   await add(ids.map((id) => jobOf(id)));
   expect(await redis.client.xlen(queue.toKey("events"))).toBeLessThanOrEqual(200);
+  expect(await redis.client.hget(queue.toKey("meta"), "opts.maxLenEvents"), "as BullMQ will trim them").toBe("100");
   expect((await fetch(ids.length)).map(({ id }) => id)).toEqual(ids);
+});
+
+test("an add and a full fetch leave a wake-up, and a fetch that comes short takes it away", async () => {
+  const { add, fetch, queue } = await ours();
+  const marker = queue.toKey("marker");
+  await add([jobOf("a"), jobOf("b")]);
+  expect(await redis.client.del(marker)).toBe(1);
+  await add([jobOf("a")]);
+  expect(await redis.client.zcard(marker), "for a job that was there").toBe(0);
+  await fetch(1);
+  expect(await redis.client.zcard(marker)).toBe(1);
+  await fetch(2);
+  expect(await redis.client.zcard(marker)).toBe(0);
+});
+
+test.each(["wait", "events"])("a job is not lost to a damaged key `%s`", async (part) => {
+  const { add, fetch, queue } = await ours();
+  await redis.client.set(queue.toKey(part), "damaged");
+  expect(await add([jobOf("a"), jobOf("b")])).toContain("WRONGTYPE");
+  await redis.client.del(queue.toKey(part));
+  // As by the sweep.
+  expect(await add([jobOf("a"), jobOf("b")])).toBeNull();
+  expect(await fetch(5)).toMatchObject([{ data: { id: "a" } }, { data: { id: "b" } }]);
+});
+
+test("BullMQ removes our jobs, and gives out again one whose lock has run out", async () => {
+  const { add, fetch, queue } = await ours();
+  await add(["a", "b", "c"].map((id) => jobOf(id)));
+  await fetch(1);
+  expect([await queue.remove("a"), await queue.remove("b")], "but for one that is held").toEqual([0, 1]);
+  await redis.client.del(queue.toKey("a:lock"), queue.toKey("stalled-check"));
+  const checker = new Worker(queue.name, null, { connection: { url: redis.url }, prefix, stalledInterval: 20 });
+  onTestFinished(() => checker.close(true));
+  await checker.startStalledCheckTimer();
+  await until(async () => (await queue.getWaitingCount()) === 2);
+  await checker.close(true);
+  expect((await fetch(5)).map(({ id }) => id)).toEqual(["a", "c"]);
+  await queue.obliterate({ force: true });
+  expect(await storedOf(queue)).toEqual({});
 });

@@ -38,7 +38,7 @@ export class JobFeed<Data> {
   readonly #lockMs: number;
   readonly #finished: { id: string; token: string }[] = [];
   #fetches = 0;
-  /** When the next delayed job is due, as of the last fetch that found nothing. */
+  /** When the next delayed job is due, as of the last fetch that came short. */
   #dueAt = Number.POSITIVE_INFINITY;
 
   constructor(name: string, options: FeedOptions) {

@@ -33,30 +33,45 @@ function bullmq.add(queue, job)
   unwritten[queue], jobs[#jobs + 1] = jobs, job
 end
 
+local function only_new(prefix, jobs)
+  local new, seen = {}, {}
+  for _, job in ipairs(jobs) do
+    if not seen[job.id] and redis.call("EXISTS", prefix .. job.id) == 0 then
+      new[#new + 1], seen[job.id] = job, true
+    end
+  end
+  return new
+end
+
+-- The list comes first. If that write failed after a job's hash was stored, the job could never be added again.
 local function write(prefix, jobs)
   local back, front, timestamp = {}, {}, string.format("%d", context.now)
   for _, job in ipairs(jobs) do
-    if redis.call("EXISTS", prefix .. job.id) == 0 then
-      redis.call("HSET", prefix .. job.id, "name", job.name, "data", cjson.encode(job.data),
-        "opts", (job.lifo and '{"lifo":true,' or "{") .. OPTIONS, "timestamp", timestamp, "delay", "0", "priority", "0")
-      emit(prefix, "added", "jobId", job.id, "name", job.name)
-      emit(prefix, "waiting", "jobId", job.id)
-      table.insert(job.lifo and front or back, job.id)
-    end
+    table.insert(job.lifo and front or back, job.id)
   end
-  if #back + #front > 0 then
-    context.call_with("LPUSH", prefix .. "wait", back)
-    context.call_with("RPUSH", prefix .. "wait", front)
-    leave_wake_up(prefix)
-    redis.call("HSET", prefix .. "meta", "opts.maxLenEvents", MAX_EVENTS)
-    redis.call("XTRIM", prefix .. "events", "MAXLEN", "~", MAX_EVENTS)
+  context.call_with("LPUSH", prefix .. "wait", back)
+  context.call_with("RPUSH", prefix .. "wait", front)
+  for _, job in ipairs(jobs) do
+    redis.call("HSET", prefix .. job.id, "name", job.name, "data", cjson.encode(job.data),
+      "opts", (job.lifo and '{"lifo":true,' or "{") .. OPTIONS, "timestamp", timestamp, "delay", "0", "priority", "0")
   end
+  leave_wake_up(prefix)
+  for _, job in ipairs(jobs) do
+    emit(prefix, "added", "jobId", job.id, "name", job.name)
+    emit(prefix, "waiting", "jobId", job.id)
+  end
+  redis.call("HSET", prefix .. "meta", "opts.maxLenEvents", MAX_EVENTS)
+  redis.call("XTRIM", prefix .. "events", "MAXLEN", "~", MAX_EVENTS)
 end
 
 function bullmq.flush()
   for queue, jobs in pairs(unwritten) do
+    local prefix = prefix_of(queue)
+    local new = only_new(prefix, jobs)
     unwritten[queue] = nil
-    context.try(write, prefix_of(queue), jobs)
+    if #new > 0 then
+      context.try(write, prefix, new)
+    end
   end
 end
 

@@ -34,7 +34,7 @@ local function data_of(root, record)
   }
 end
 
--- A job is harmless if its record is not saved after all, so this script adds it. The caller adds one that has a
+-- This script adds the job even if its record is not saved after all, which is harmless. The caller adds one that has a
 -- delay, and all while it has side queues to choose from.
 local function emit(root, record, first)
   local job, delay_ms = data_of(root, record), (record.queuedAt or now) - now
