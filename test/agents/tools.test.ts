@@ -48,9 +48,9 @@ beforeAll(async () => {
         tight: { routes: ["open/m"], context_tokens: 1000 },
       },
       agents: { clerk: { model: "open/m", tool_search: true } },
-      builtin: [],
+      builtin: ["calc", "get_current_time"],
       modules: ["./tools.mjs"],
-      tools: { send_sms: { max_repeats: 2 } },
+      tools: { send_sms: { max_repeats: 2 }, calc: { always_shown: true } },
       keys: [
         { name: "shop", key, tools: ["reports", "custom"] },
         { name: "kiosk", key: "kiosk-key", tools: ["track_order"] },
@@ -99,6 +99,12 @@ describe("tool search", () => {
     await chat({ model: "clerk", metadata: { tool_search: "false", tools: "send_*" } });
     await chat({ model: "clerk", metadata: { tools: "none" } });
     expect(shown()).toEqual([BASE, BASE, ["search_tools", "send_sms", "help"], ["send_email", "send_sms"], []]);
+  });
+
+  it("shows a built-in tool that the config marks always_shown, and not its neighbour", async () => {
+    model.script(() => "ok");
+    await chat({ model: "clerk", key: "all-key", metadata: { tools: "builtin" } });
+    expect(shown()).toEqual([["search_tools", "calc"]]);
   });
 
   it("makes room in a context that all the tools would overflow", async () => {

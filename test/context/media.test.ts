@@ -3,6 +3,7 @@ import sharp from "sharp";
 import { afterAll, describe, expect, test } from "vitest";
 import { picture } from "../support/artifacts.ts";
 import { CHAT, DOORS, finished, send } from "../support/doors.ts";
+import { startHttpServer } from "../support/http-server.ts";
 import { startMcpServer, toolNamed } from "../support/mcp-server.ts";
 import { pageSaying, pdfOf } from "../support/pdf.ts";
 import { inTurn, refusal, user, useScene } from "./scene.ts";
@@ -15,12 +16,17 @@ const report = { type: "resource", resource: { uri: "file:///report.pdf", mimeTy
 /** What the browser's tools answer with next. */
 let answer;
 const browser = await startMcpServer({ tools: [toolNamed("shot"), toolNamed("quiet")], onCall: () => answer() });
-afterAll(() => browser.close());
+const camera = await startHttpServer((_, response) =>
+  response.writeHead(200, { "content-type": "image/png" }).end(Buffer.from(png, "base64")),
+);
+const photo = { description: "Takes a photo.", url: camera.url, method: "GET", allow_private: true };
+afterAll(() => Promise.all([browser.close(), camera.close()]));
 
 const scene = useScene(() => ({
   config: {
     mcp_servers: { browser: browser.entry },
-    tools: { "*quiet": { show_media: false } },
+    http_tools: { photo, shown_photo: photo },
+    tools: { "*quiet": { show_media: false }, shown_photo: { show_media: true } },
     models: { pair: { routes: ["chat/blind", "chat/sighted"] } },
     keys: ["shop", "other"].map((name) => ({ name, key: name })),
   },
@@ -28,7 +34,8 @@ const scene = useScene(() => ({
 const SHOT = ["browser_shot"];
 
 async function chat(model, content, { replies = [SHOT], refuses, key = "shop", isError } = {}) {
-  await scene.fleet.until(async () => (await scene.fleet.request("GET", "/v1/tools", { key })).body.data.length > 0);
+  const listed = async () => (await scene.fleet.request("GET", "/v1/tools", { key })).body.data;
+  await scene.fleet.until(async () => (await listed()).some(({ name }) => name === "browser_shot"));
   answer = () => ({ content: typeof content === "function" ? content() : content, isError });
   scene.model.script(inTurn(replies, refuses));
   return scene.fleet.chat("Look.", { model, key });
@@ -82,6 +89,11 @@ describe("a screenshot tool's image, and a PDF, reach the model beside their lin
     await chat("chat/m", [image(), report], { replies: [["browser_quiet"]] });
     expect(scene.bodies()[1].messages.slice(2)).toMatchObject([{ role: "tool", content: LINKS }]);
   });
+});
+
+test("an HTTP tool's image reaches the model only with show_media on", async () => {
+  await chat("chat/m", [], { replies: [["photo"], ["shown_photo"]] });
+  expect(scene.bodies().map(mediaIn)).toEqual([[], [], [png]]);
 });
 
 describe("a route that refuses them gets the links alone", () => {

@@ -31,20 +31,27 @@ beforeAll(async () => {
     "/refunds": ({ headers }) => ({ type: "text", by: headers.authorization }),
     "/spec": (_, response) => (isSpecUp ? withOperation({}) : response.writeHead(503).end()),
     "/x": () => "done",
+    "/invoices": () => "billed",
   });
   const { crm } = parse(/```yaml\n(.*?)```/s.exec(readFileSync("docs/openapi.md", "utf8"))[1]).openapi;
   const oauth = { ...crm.oauth, token_url: `${server.url}/token` };
   fleet = await startFleet({
     env: { CRM_SECRET: SECRET },
-    files: { "crm.yaml": JSON.stringify(CRM) },
+    files: {
+      "crm.yaml": JSON.stringify(CRM),
+      "billing.yaml": JSON.stringify(withOperation({}, { path: "/invoices" })),
+    },
+    workers: 0,
     config: {
       keys: [{ name: "app", key: KEY, role: "admin" }],
       openapi: {
         crm: { ...crm, oauth, base_url: server.url, allow_private: true },
         late: { spec: `${server.url}/spec`, allow_private: true },
+        billing: { spec: "./billing.yaml", base_url: server.url, allow_private: true, pool: "finance" },
       },
     },
   });
+  await fleet.addWorker({ pools: ["default"] });
 });
 afterAll(() => Promise.all([fleet?.stop(), server?.close()]));
 
@@ -68,6 +75,14 @@ test("a chat uploads one operation's file with another, under the source's token
   expect(Buffer.from(await (await formOf(request)).get("file").arrayBuffer())).toEqual(FILE_BYTES);
   expect(JSON.stringify(server.requests.map(({ headers }) => headers))).not.toContain(KEY);
   expect(fleet.workers[0].stdout).not.toMatch(new RegExp(`${SECRET}|${TOKEN}`));
+});
+
+test("a source with a pool is loaded and run by that pool's workers alone", async () => {
+  expect((await listed()).data.map(({ name }) => name)).not.toContain("billing_op");
+  await fleet.addWorker({ pools: ["finance"] });
+  await fleet.until(() => sourceNamed("billing"));
+  const { pool, result } = await fleet.call("billing_op", {}, admin);
+  expect([pool, resultText(result)]).toEqual(["finance", "billed"]);
 });
 
 test("a spec URL that is down stops no worker, takes no tool out of the catalog, and is tried again", async () => {

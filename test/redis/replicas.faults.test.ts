@@ -1,4 +1,4 @@
-import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { callOf, ENDLESS_LEASE_MS, latch, quoteResults, type Rig, startRig, textOf } from "../faults/support/rig.ts";
 import { chatBody } from "../faults/support/streams.ts";
 import { type Pair, type SentinelGroup, startPair, startSentinelGroup } from "../support/redis-groups.ts";
@@ -69,6 +69,32 @@ describe("with a replica, and nobody to promote it", () => {
     expect((await waitsOn(pair.primary)) - waitsBefore).toBeLessThan(keys.length);
     expect(await fleet.request("POST", "/v1/generations", keyed)).toMatchObject({ status: 202 });
     expect([rig.asked("keyless").length, witness.count("keyless")]).toEqual([0, 0]);
+  });
+
+  test("with wait_replicas 0, neither an unsafe call nor a 202 waits while it lags", async () => {
+    const hasty = await startRig({ redis: pair.primary, config: { redis: { prefix: "hasty", wait_replicas: 0 } } });
+    onTestFinished(async () => {
+      pair.replica.resume();
+      await hasty.stop();
+      await pair.replicated();
+    });
+    pair.replica.pause();
+    const body = { ...callOf("unsafe", "hasty"), background: true };
+    const accepted = await hasty.fleet.request("POST", "/v1/calls", { body });
+    expect(accepted.status).toBe(202);
+    expect([textOf(await hasty.ended(accepted.body.id)), hasty.witness.count("hasty")]).toEqual(["done hasty", 1]);
+  });
+
+  test("with wait_replicas 2 it is one too few, so a background request that auto accepts is a 503", async () => {
+    const { fleet } = rig;
+    const strict = await fleet.addApi({ config: { redis: { wait_replicas: 2 } } });
+    onTestFinished(() => strict.destroy());
+    const body = { ...callOf("safe", "too few"), background: true };
+    const answers = await Promise.all(
+      [fleet.url, strict.url].map((url) => fleet.request("POST", "/v1/calls", { url, body })),
+    );
+    expect(answers.map(({ status }) => status)).toEqual([202, 503]);
+    expect(answers[1].body.error.message).toMatch(/replicas/);
   });
 
   test("once it has vanished, even a new worker waits three leases, and then sends no WAIT", async () => {

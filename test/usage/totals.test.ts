@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
 import { usage as usageCommand } from "../../apps/cli/src/commands/usage.ts";
 import { chunk } from "../providers/streams.ts";
+import { startFleet } from "../support/fleet.ts";
 import { call } from "../support/held-tool.ts";
 import { byRound } from "../support/model-server.ts";
 import { ADMIN, startScene, used } from "./scene.ts";
@@ -186,4 +187,18 @@ test("every key of usage expires", async () => {
   const names = (await client.keys(fleet.keys.allUsage)).filter((name) => !/:(past|wide)$/.test(name));
   const days = await Promise.all(names.map(async (name) => Math.round((await client.pttl(name)) / DAY_MS)));
   expect([...new Set(days)].sort((a, b) => a - b)).toEqual([0, 32, 35, 400, 401]);
+});
+
+test("usage_retention_ms sets when the totals expire, and the hours do not outlast it", async () => {
+  const config = { providers: scene.providers, limits: { usage_retention_ms: 10 * DAY_MS } };
+  const brief = await startFleet({ config, workers: 0 });
+  onTestFinished(() => brief.stop());
+  model.script(() => "ok");
+  await brief.chat("Hello?", { model: "acme/m" });
+  const [{ tenant, day }] = (await brief.request("GET", "/v1/usage?group_by=tenant,day")).body.data;
+  const [{ id }] = (await brief.request("GET", "/v1/generations")).body.data;
+  const { usageDays, usageHours, usageTenants } = brief.keys.of(id);
+  const names = [usageDays(day.slice(0, 7), tenant), usageHours(day, tenant), usageTenants];
+  const days = await Promise.all(names.map(async (name) => Math.round((await brief.redis.client.pttl(name)) / DAY_MS)));
+  expect(days).toEqual([10, 10, 11]);
 });
