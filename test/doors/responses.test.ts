@@ -391,4 +391,14 @@ describe("a later turn", () => {
     });
     expect(refusalOf(await send("GET", `/${id}/input_items?after=nothing`))).toEqual([400, "after"]);
   });
+
+  test("ends a page of its input early, at 8 MB", async () => {
+    const { id } = await create({ input: Array(3).fill({ role: "user", content: "x".repeat(3 * 2 ** 20) }) });
+    const { body: first } = await send("GET", `/${id}/input_items`);
+    const { body: second } = await send("GET", `/${id}/input_items?after=${first.last_id}`);
+    expect([first, second].map(({ data, has_more }) => [data.length, has_more])).toEqual([
+      [2, true],
+      [1, false],
+    ]);
+  });
 });

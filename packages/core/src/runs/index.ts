@@ -18,6 +18,7 @@ export * from "./lists.ts";
 export * from "./live-text.ts";
 export * from "./occupancy.ts";
 export * from "./ownership.ts";
+export { MAX_PAGE_BYTES } from "./page.ts";
 export * from "./permit-desk.ts";
 export * from "./records.ts";
 export * from "./replicated.ts";

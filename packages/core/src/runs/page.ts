@@ -1,7 +1,7 @@
 import { type Holding, measure, weighLength, weighStructure, weighText } from "../limits/index.ts";
 import type { Page } from "../model/index.ts";
 
-const MAX_PAGE_BYTES = 8 * 1024 * 1024;
+export const MAX_PAGE_BYTES = 8 * 1024 * 1024;
 const MAX_PAGE_VALUES = 500_000;
 /** Of stored bytes, read at once. */
 const BATCH_BYTES = 1024 * 1024;

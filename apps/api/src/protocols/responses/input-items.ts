@@ -1,5 +1,6 @@
 import { type JsonObject, ToolyardError } from "@toolyard/core/base";
 import type { Part, Turn } from "@toolyard/core/model";
+import { MAX_PAGE_BYTES } from "@toolyard/core/runs";
 import { isString, over } from "../native.ts";
 import { inputItemId } from "./ids.ts";
 import { encodeItems } from "./items.ts";
@@ -23,9 +24,19 @@ export function pageOfInput(generationId: string, turns: Turn[], query: ItemQuer
   if (after !== undefined && start === 0) {
     throw new ToolyardError("invalid_request", "after: this response has no such input item.", { param: "after" });
   }
-  const data = all.slice(start, start + limit).map(({ id, item }) => ({ ...listed(item, encrypted), id }));
+  const data = fitting(all.slice(start, start + limit).map(({ id, item }) => ({ ...listed(item, encrypted), id })));
   const [first, last] = [data[0]?.id ?? null, data.at(-1)?.id ?? null];
-  return { object: "list", data, first_id: first, last_id: last, has_more: start + limit < all.length };
+  return { object: "list", data, first_id: first, last_id: last, has_more: start + data.length < all.length };
+}
+
+/** The first items that fit on a page, and at least one. */
+function fitting<Item>(items: Item[]): Item[] {
+  let bytes = 0;
+  const excess = items.findIndex((item) => {
+    bytes += Buffer.byteLength(JSON.stringify(item));
+    return bytes > MAX_PAGE_BYTES;
+  });
+  return excess < 0 ? items : items.slice(0, Math.max(excess, 1));
 }
 
 /** An earlier turn may have come by another door, or from a provider of another protocol. */
