@@ -1,4 +1,5 @@
 // Three shards on a real cluster of three primaries, each with a replica.
+import { shardOf } from "@toolyard/core/base";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type Rig, startRig } from "../faults/support/rig.ts";
 import { TestProcess, TOOLYARD } from "../support/process.ts";
@@ -17,7 +18,7 @@ beforeAll(async () => {
     config: {
       redis: { cluster: true, shards: 3 },
       worker: { concurrency: 2 },
-      tools: { unsafe_deaf: { concurrency: 1 } },
+      tools: { unsafe_deaf: { concurrency: 1 }, echo: { approval: "required" } },
     },
   });
 });
@@ -41,6 +42,21 @@ async function timed(path: string) {
 
 async function startOn(shard: number, name: string, key: string): Promise<string> {
   return (await rig.fleet.call(name, { key }, { background: true, ...placed(shard) })).id;
+}
+
+/** A chat with a file, on another shard than the first, once it sleeps until its call is allowed. */
+async function chatWithFile(): Promise<{ id: string; allow(): Promise<unknown> }> {
+  const { fleet } = rig;
+  const file = { type: "file", file: { filename: "a.txt", file_data: `data:text/plain;base64,${btoa("A file.")}` } };
+  const messages = [{ role: "user", content: [file, { type: "text", text: '/echo {"text":"a"}' }] }];
+  const body = { model: "demo/demo", user: crypto.randomUUID(), messages };
+  const { id } = (await fleet.request("POST", "/v1/generations", { body })).body;
+  if (shardOf(id) === 0) return fleet.request("POST", `/v1/generations/${id}/cancel`).then(chatWithFile);
+  const { calls } = await fleet.until(() => rig.read(id).then((record) => record.gaps?.length > 0 && record));
+  return {
+    id,
+    allow: () => fleet.request("POST", `/v1/calls/${calls[0].id}/approval`, { body: { decision: "allow" } }),
+  };
 }
 
 async function doctor() {
@@ -119,11 +135,12 @@ test("a shard whose nodes hang is down too", async () => {
   expect((await get(`/v1/calls/${id}`)).status).toBe(200);
 });
 
-test("while the first shard is down, the others go on with the last catalog, and limited tools and new workers wait", async () => {
+test("while the first shard is down, the others go on with the last catalog, and limited tools, files and new workers wait", async () => {
   const { witness, fleet } = rig;
-  const nodes = await cluster.nodesOf(0);
+  const [chat, nodes] = [await chatWithFile(), await cluster.nodesOf(0)];
   for (const node of nodes.toReversed()) await cluster.kill(node);
   await untilDown([0]);
+  await chat.allow();
   const late = fleet.addWorker();
   const limited = await times(4, (n) => rig.startCall("unsafe_deaf", { key: `limited ${n}` }));
   expect(await times(8, () => safeCall())).toMatchObject(Array(8).fill({ status: "completed" }));
@@ -133,6 +150,7 @@ test("while the first shard is down, the others go on with the last catalog, and
 
   for (const node of nodes) await cluster.revive(node);
   expect(await Promise.all(limited.map(rig.ended))).toMatchObject(Array(4).fill({ status: "completed", attempts: 1 }));
+  expect(await rig.ended(chat.id)).toMatchObject({ status: "completed", calls: [{ status: "completed" }] });
   await (await late).stop();
   await untilDown(undefined);
 });

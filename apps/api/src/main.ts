@@ -70,8 +70,9 @@ export async function startApi(options: ApiOptions): Promise<RunningApi> {
     inBackground,
     log,
   });
-  const artifacts = createArtifacts(config, bounded(shards.first, fleet.artifactStore), log);
-  const media = createMedia({ artifacts, outbound, limits, admit: () => admission.requireRoomForFiles() });
+  const artifacts = createArtifacts(config, fleet.artifactStore, log);
+  const boundedArtifacts = bounded(shards.first, artifacts);
+  const mediaDeps = { outbound, limits, admit: () => admission.requireRoomForFiles() };
   const pieceStore = bounded(shards.first, fleet.pieceStore);
   const keeping = {
     pieceStore,
@@ -91,7 +92,7 @@ export async function startApi(options: ApiOptions): Promise<RunningApi> {
     records: fleet.records,
     catalog: fleet.catalog,
     models,
-    media,
+    media: createMedia({ artifacts, ...mediaDeps }),
     artifacts,
     observeModel,
     budgets: fleet.budgets,
@@ -142,8 +143,8 @@ export async function startApi(options: ApiOptions): Promise<RunningApi> {
     coordinator,
     conversations: new Conversations({ keeper, ...keeping }),
     models,
-    media,
-    artifacts,
+    media: createMedia({ artifacts: boundedArtifacts, ...mediaDeps }),
+    artifacts: boundedArtifacts,
     openRequests,
     cancellations: new Cancellations(fleet.signals, shards),
     metrics,

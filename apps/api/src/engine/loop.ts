@@ -52,7 +52,7 @@ export type RunOutcome =
   | { kind: "completed"; answer?: Answer }
   /** This process is stopping or has no room, and any can go on from the last saved step. */
   | { kind: "paused" }
-  /** Its calls wait outside the fleet, and any process will wake it. */
+  /** Its calls wait outside the fleet or in a backlog, and any process will wake it. */
   | { kind: "asleep" }
   /** A write was refused: the generation has ended, or has another owner. */
   | { kind: "disowned" };
@@ -110,23 +110,28 @@ export class ToolLoop {
     this.#generation.ownership.stop("draining");
   }
 
+  /** For a wait with no limit of its own: for room in the heap, or for artifacts while their shard is down. */
+  #whileOwned<T>(work: Promise<T>): Promise<T> {
+    return orThrowReason(this.#generation.ownership.signal, work);
+  }
+
   /** Large media stay outside the heap until a request is written, so there is time to wait for room. */
   async #givenTurns(): Promise<Turn[]> {
     const { request, tenant, ownership, holding } = this.#generation;
-    const given = await this.#deps.media.inline(request.turns, tenant, ownership.deadline);
+    const given = await this.#whileOwned(this.#deps.media.inline(request.turns, tenant, ownership.deadline));
     if (given === request.turns) return given;
     const weight = weighMedia(given);
     holding.requirePossible(weight, "The chat, with its media,");
-    await orThrowReason(ownership.signal, holding.reserve(holding.weight + weight));
+    await this.#whileOwned(holding.reserve(holding.weight + weight));
     return given;
   }
 
   async #withToolsMedia(turns: Turn[], gallery: Gallery): Promise<Turn[]> {
     const { ownership, holding } = this.#generation;
     const held = gallery.weight;
-    const shown = await gallery.show(turns, ownership.deadline);
+    const shown = await this.#whileOwned(gallery.show(turns, ownership.deadline));
     const change = gallery.weight - held;
-    if (change > 0) await orThrowReason(ownership.signal, holding.reserve(holding.weight + change));
+    if (change > 0) await this.#whileOwned(holding.reserve(holding.weight + change));
     else if (change < 0) holding.set(Math.max(0, holding.weight + change));
     return shown;
   }
@@ -202,7 +207,8 @@ export class ToolLoop {
       }),
       width: request.settings.parallelCalls === false ? 1 : limits.max_parallel_calls,
       trace: this.#trace,
-      keepFiles: (results, until) => media.keep(request.turns.concat(this.#added, results), tenant, until),
+      keepFiles: (results, until) =>
+        this.#whileOwned(media.keep(request.turns.concat(this.#added, results), tenant, until)),
     });
   }
 
@@ -230,7 +236,9 @@ export class ToolLoop {
 
   async #complete(stopReason: StopReason): Promise<RunOutcome> {
     const generation = this.#generation;
-    const result = generation.parentCallId ? await resultOfChild(generation, stopReason, this.#deps) : undefined;
+    const result = generation.parentCallId
+      ? await this.#whileOwned(resultOfChild(generation, stopReason, this.#deps))
+      : undefined;
     return (await generation.complete(stopReason, result)) ? this.#completed(stopReason) : { kind: "disowned" };
   }
 

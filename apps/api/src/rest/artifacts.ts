@@ -1,5 +1,6 @@
 import { type Artifacts, artifactInfoSchema } from "@toolyard/core/artifacts";
 import type { Limits } from "@toolyard/core/config";
+import type { Bounded } from "@toolyard/core/redis";
 import type { Admission } from "@toolyard/core/runs";
 import { z } from "zod";
 import type { App } from "../http/app.ts";
@@ -34,7 +35,7 @@ const uploadArtifact = route({
 });
 
 export interface ArtifactRouteDeps {
-  artifacts: Artifacts;
+  artifacts: Bounded<Artifacts>;
   admission: Admission;
   limits: Limits;
 }

@@ -62,12 +62,15 @@ export interface Artifacts {
   put(tenant: string, artifact: NewArtifact, options?: UseOptions): Promise<ArtifactInfo>;
   get(tenant: string, name: string, options?: ReadOptions): Promise<Artifact | undefined>;
   info(tenant: string, name: string, options?: ReadOptions): Promise<ArtifactInfo | undefined>;
+}
+
+export interface SweptArtifacts extends Artifacts {
   /** Stops deleting expired objects from the bucket. */
   stop(): void;
 }
 
 /** Redis holds each artifact's info and expiry. Its bytes are there too, unless a bucket is configured. */
-export function createArtifacts(config: Config, store: Waiting<ArtifactStore>, log?: Logger): Artifacts {
+export function createArtifacts(config: Config, store: Waiting<ArtifactStore>, log?: Logger): SweptArtifacts {
   const { retention_ms: retentionMs, s3 } = config.artifacts;
   const objects = new Objects(config, store);
   const shortestMs = Math.min(retentionMs, config.limits.conversation_retention_ms);

@@ -5,6 +5,7 @@ import { type Logger, messageOf, type ToolyardError } from "@toolyard/core/base"
 import type { Limits } from "@toolyard/core/config";
 import { type Holding, weighLength } from "@toolyard/core/limits";
 import { type CallRecord, type MediaPart, MISMATCH_NOTE, resultText } from "@toolyard/core/model";
+import type { Bounded } from "@toolyard/core/redis";
 
 /** A medium is held as bytes, as base64, and in the JSON and the frame that are made of that. */
 const COPIES = 3;
@@ -13,7 +14,7 @@ const NOT_AS_PROMISED =
   "The call succeeded, so do not make it again. It is marked as an error only because its answer has no structured content that fits the tool's output schema.";
 
 export interface ResultDeps {
-  artifacts: Artifacts;
+  artifacts: Bounded<Artifacts>;
   limits: Limits;
   log: Logger;
 }
