@@ -34,18 +34,18 @@ export function withTenants({ tenants, limits = {}, ...sections }, measure) {
       send(tenant, "/v1/calls", { name, arguments: { ms }, ...fields });
     const get = async (path: string) =>
       (await fetch(url + path, { headers: { authorization: "Bearer admin" } })).json();
-    return measure({ rig, send, call, get });
+    return measure({ rig, url, send, call, get });
   });
 }
 
 /** Runs `task` on each item, a few at a time. */
-export async function each(items, task) {
+export async function each(items, task, inFlight = 32) {
   const results = [];
   let next = 0;
   const run = async () => {
     const position = next++;
     results[position] = await task(items[position]);
   };
-  await drive(run, { inFlight: 32, count: items.length });
+  await drive(run, { inFlight, count: items.length });
   return results;
 }

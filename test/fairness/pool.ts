@@ -5,9 +5,16 @@ import { newRoot, type TransitionRig } from "../faults/support/transition-rig.ts
 
 export const SLOTS = 8;
 
+/** Calls that were made in the same millisecond wait for a permit in any order. */
+async function nextMillisecond(): Promise<void> {
+  const lastMs = Date.now();
+  while (Date.now() === lastMs) await setImmediate();
+}
+
 export class Pool {
   /** The jobs that BullMQ would hold, the next first. */
   jobs = [];
+  readonly generationJobs = [];
   /** By id: the last state of each call that has ended. */
   readonly ended = new Map();
   readonly #rig: TransitionRig;
@@ -27,9 +34,7 @@ export class Pool {
 
   /** Queues a direct call for each of those tenants, after all earlier ones, and answers with the ids. */
   async submit(tenants: string[], { limits = undefined, timeoutMs = undefined, process = "p" } = {}) {
-    // Calls that were made in the same millisecond wait for a permit in any order.
-    const lastMs = Date.now();
-    while (Date.now() === lastMs) await setImmediate();
+    await nextMillisecond();
     return Promise.all(
       tenants.map(async (tenant) => {
         const [id, name] = [newDirectCallId(), limits ? "limited" : "plain"];
@@ -40,6 +45,23 @@ export class Pool {
         return id;
       }),
     );
+  }
+
+  /** Queues those calls of a generation. */
+  async submitRound(generation, ids: string[], { limits = undefined, ...fields } = {}) {
+    await nextMillisecond();
+    const name = limits ? "limited" : "plain";
+    for (const id of ids) this.#calls.set(id, { id, limits, owner: "p/0" });
+    const calls = ids.map((id) => ({
+      id,
+      name,
+      label: name,
+      chain: [name],
+      origin: "model",
+      pool: "default",
+      ...fields,
+    }));
+    await this.send("submitCalls", { generation, calls }, { calls: ids.map(() => ({ arguments: "{}" })) });
   }
 
   /** Takes jobs until a call starts, and answers with that. */
@@ -82,8 +104,12 @@ export class Pool {
 
   async #apply({ jobs = [], voidJobs = [], ended = [], wake = [] }): Promise<void> {
     this.jobs = this.jobs.filter((job) => !voidJobs.some(({ id }) => id === job.id));
-    for (const job of jobs) this.jobs[job.first ? "unshift" : "push"](job);
-    for (const { call } of ended) this.ended.set(call.id, call);
+    for (const job of jobs) {
+      const queue = job.kind === "call" ? this.jobs : this.generationJobs;
+      if (!queue.some(({ id, epoch }) => id === job.id && epoch === job.epoch))
+        queue[job.first ? "unshift" : "push"](job);
+    }
+    for (const { call } of ended) if (call) this.ended.set(call.id, call);
     for (const id of wake) await this.send("reconcile", { id });
   }
 }

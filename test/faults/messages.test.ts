@@ -12,8 +12,15 @@ const messages = (link: Link, chunk: Buffer) =>
 
 let rig: Rig;
 beforeAll(async () => {
+  const config = { tools: { safe_deaf: { approval: "required" } } };
   // No process dies here, and the bursts keep them busy, so the lease is the default one.
-  rig = await startRig({ apis: 0, workers: 0, limits: { lease_ms: 10_000 }, redis: { args: ["--appendonly", "no"] } });
+  rig = await startRig({
+    apis: 0,
+    workers: 0,
+    config,
+    limits: { lease_ms: 10_000 },
+    redis: { args: ["--appendonly", "no"] },
+  });
   await Promise.all([rig.fleet.addApi(rig.proxied), rig.fleet.addWorker({ ...rig.proxied, ...GUARDED })]);
 });
 afterEach(() => rig.proxy.release());
@@ -60,6 +67,25 @@ describe("with pub/sub messages lost", () => {
     expect(await answered).toBe(2000);
     expect([await stream.ended, stream.text]).toEqual(["done", "One. done a"]);
   }, 120_000);
+
+  test("a stream whose generation sleeps still hears of its end", async () => {
+    const { fleet, proxy } = rig;
+    const other = await fleet.addApi();
+    const stream = streamChat(fleet.url, rig.script("sleeps", { calls: [callOf("safe_deaf", "never")] }));
+    const [{ generation_id: id }] = await fleet.until(async () => {
+      const { data } = (await fleet.request("GET", "/v1/calls?status=awaiting_approval")).body;
+      return data.length > 0 && data;
+    });
+    // Its reader has looked at the log since it fell asleep.
+    await fleet.until(
+      async () => JSON.parse(await fleet.redis.client.hget(fleet.keys.root(id), "state")).followedUntil,
+    );
+    proxy.hold("replies", messages);
+    await fleet.request("POST", `/v1/generations/${id}/cancel`, { url: other.url });
+    await fleet.until(() => proxy.held("replies").includes("generation.finished"));
+    await Promise.all([stream.ended, other.stop()]);
+    expect(stream.error).toMatchObject({ code: "cancelled" });
+  });
 
   test("a subscriber whose connection drops catches up, and hears again", async () => {
     const { fleet, witness, proxy } = rig;

@@ -196,7 +196,7 @@ describe("while the fleet has a process of an older format", () => {
     await queues.add({ kind: "generation", id: "gen", epoch: 1, format: FORMAT });
     expect(await waitingIn(keyNames().sideQueue("generations", FORMAT))).toBe(1);
     const started = [];
-    const consumer = queues.consumeGenerations(1, async ({ id }) => void started.push(id));
+    const consumer = queues.consumeGenerations(1, async ({ data }) => void started.push(data.id));
     onTestFinished(() => consumer.stop());
     await until(() => started.includes("gen"));
   });

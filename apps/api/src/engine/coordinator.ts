@@ -49,7 +49,8 @@ export class Coordinator {
   }
 
   start(concurrency: number): void {
-    if (!this.#draining) this.#consumer = this.#deps.queues.consumeGenerations(concurrency, (job) => this.#take(job));
+    if (this.#draining) return;
+    this.#consumer = this.#deps.queues.consumeGenerations(concurrency, ({ data }, finish) => this.#take(data, finish));
   }
 
   /**
@@ -82,8 +83,10 @@ export class Coordinator {
     await within(LAST_WRITES_MS, stopped);
   }
 
-  async #take(job: GenerationJobData): Promise<void> {
+  async #take(job: GenerationJobData, finishJob: () => void): Promise<void> {
     const generation = await this.#deps.generations.claim(job, this.#lane);
+    // The record now names its owner. To renew the locks of thousands of jobs would only keep Redis busy.
+    finishJob();
     if (generation) await this.#run(generation);
   }
 

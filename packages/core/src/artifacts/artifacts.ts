@@ -57,7 +57,7 @@ export interface ReadOptions extends UseOptions {
   admin?: boolean;
 }
 
-/** Each method counts as a use, and throws a `ToolyardError` while the storage is out of reach. */
+/** Each method counts as a use, and throws a `ToolyardError` while the bucket is out of reach. It waits for Redis. */
 export interface Artifacts {
   put(tenant: string, artifact: NewArtifact, options?: UseOptions): Promise<ArtifactInfo>;
   get(tenant: string, name: string, options?: ReadOptions): Promise<Artifact | undefined>;

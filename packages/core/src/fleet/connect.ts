@@ -145,7 +145,7 @@ export function connectToFleet(config: Config, log: Logger, format1?: Format1) {
     sessionsWith: (server: string): Sessions =>
       new Sessions({ shards, identity, signals, transitions, inBackground }, server),
     commands: new Commands(transitions),
-    events: new EventLog({ transitions, signals }),
+    events: new EventLog({ transitions, records, signals }),
     artifactStore: new ArtifactStore(shards.first),
     pieceStore: new PieceStore(shards.first, limits.conversation_retention_ms),
     sweep,

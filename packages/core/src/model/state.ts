@@ -46,6 +46,8 @@ export interface RootState {
   owner?: string;
   /** All of its open calls wait outside the fleet. It has no owner and no job until one of them waits no longer. */
   asleep?: true;
+  /** The sweep has been told to leave it alone, so the next change of a call's status must make it due again. */
+  rests?: true;
   /** Its chat had artifacts when it last went to sleep, so a later deadline wakes it to renew them. */
   hasFiles?: true;
   /** How many of the owner's writes have landed, which tells a repeated write from a lost one. */

@@ -1,7 +1,7 @@
 import { type Logger, messageOf, within } from "../base/index.ts";
 import { InFlight } from "./in-flight.ts";
-import { type FeedOptions, type FetchedJob, JobFeed } from "./job-feed.ts";
-import { QueueReader, type ReaderOptions } from "./queue-reader.ts";
+import { type FeedOptions, JobFeed } from "./job-feed.ts";
+import { QueueReader, type ReaderOptions, type RunJob } from "./queue-reader.ts";
 import { Slots } from "./slots.ts";
 
 /** How long a stop waits for Redis to take the last finished jobs. */
@@ -25,7 +25,7 @@ export interface Consumer {
 export interface ConsumerOptions<Data> extends Capacity {
   /** One for each shard. */
   feeds: (Omit<FeedOptions, "onError"> & Pick<ReaderOptions<Data>, "watch">)[];
-  run(job: FetchedJob<Data>): Promise<void>;
+  run: RunJob<Data>;
   log: Logger;
 }
 
@@ -57,7 +57,7 @@ export class SlotConsumer<Data> implements Consumer {
           // A shard that falls silent during a fetch must leave the others their slots.
           maxBurst: Math.min(Math.ceil(this.#slots.size / feeds.length), MAX_BURST),
           peers,
-          run: (job) => this.#start(run(job), queue),
+          run: (job, finishJob) => this.#start(run(job, finishJob), queue),
           watch,
           onError,
         }),

@@ -5,6 +5,9 @@ import type { Slots } from "./slots.ts";
 
 const RETRY_MS = 250;
 
+/** The job is removed when this ends, or sooner by `finishJob`. The slot is held until this ends. */
+export type RunJob<Data> = (job: FetchedJob<Data>, finishJob: () => void) => Promise<void>;
+
 export interface ReaderOptions<Data> {
   openFeed(): JobFeed<Data>;
   slots: Slots;
@@ -15,7 +18,7 @@ export interface ReaderOptions<Data> {
   /** Rejects once the queue's shard is down. Absent where the slots serve no other shard. */
   watch?<T>(fetching: Promise<T>): Promise<T>;
   /** Never rejects. */
-  run(job: FetchedJob<Data>): Promise<void>;
+  run: RunJob<Data>;
   onError(error: unknown): undefined;
 }
 
@@ -86,12 +89,16 @@ export class QueueReader<Data> {
   }
 
   async #workInSlot(job: HeldJob<Data>): Promise<void> {
-    const { slots, run } = this.#options;
+    const { slots, run, onError } = this.#options;
+    let finishing: Promise<void> | undefined;
+    const finishJob = (): void => {
+      finishing ??= this.#feed.finish(job).catch(onError);
+    };
     // Its fetch was on its way when the stop came, and it could outlast the drain.
     const late = this.#stopped;
-    if (!late) await run(job);
+    if (!late) await run(job, finishJob);
     slots.release();
-    await (late ? this.#feed.putBack(job) : this.#feed.finish(job));
+    await (late ? this.#feed.putBack(job) : (finishing ?? this.#feed.finish(job)));
   }
 
   async #recover(error: unknown): Promise<void> {

@@ -6,6 +6,7 @@ import { MAX_DEPTH } from "../model/index.ts";
 import type { Shard, Shards } from "../redis/index.ts";
 import { type Capacity, type Consumer, SlotConsumer } from "./consumer.ts";
 import type { FetchedJob } from "./job-feed.ts";
+import type { RunJob } from "./queue-reader.ts";
 import { SideQueues, sideQueueName } from "./side-queues.ts";
 
 export const GENERATION_QUEUE = "generations";
@@ -68,9 +69,9 @@ export class Queues {
     }
   }
 
-  consumeGenerations(concurrency: number, run: (job: GenerationJobData) => Promise<void>): Consumer {
+  consumeGenerations(concurrency: number, run: RunJob<GenerationJobData>): Consumer {
     // An API does not know how many others there are, and leaves them half.
-    return this.#consume<GenerationJobData>(GENERATION_QUEUE, { concurrency, peers: () => 2 }, ({ data }) => run(data));
+    return this.#consume(GENERATION_QUEUE, { concurrency, peers: () => 2 }, run);
   }
 
   consumeCalls(queueName: string, capacity: Capacity, run: (job: FetchedCallJob) => Promise<void>): Consumer {
@@ -103,7 +104,7 @@ export class Queues {
     return queue;
   }
 
-  #consume<Data>(name: string, capacity: Capacity, run: (job: FetchedJob<Data>) => Promise<void>): Consumer {
+  #consume<Data>(name: string, capacity: Capacity, run: RunJob<Data>): Consumer {
     const feeds = this.#shards.all.map((shard) => ({
       leaseMs: this.#leaseMs,
       watch: this.#shards.count > 1 ? <T>(fetching: Promise<T>) => shard.bounded(() => fetching) : undefined,

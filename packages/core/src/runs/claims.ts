@@ -137,7 +137,7 @@ export class Claims {
       },
       recheck: async () => {
         const sentAt = performance.now();
-        const record = isGeneration ? await records.rootState(id) : (await records.callState(id))?.call;
+        const record = isGeneration ? await records.polledRoot(id) : (await records.callState(id))?.call;
         if (record?.owner !== owner || record.finishedAt !== undefined) return ownership.stop("ended");
         claim.confirm(sentAt);
         if ("open" in record) hearOfWaits({ deadline: record.deadline, idle: isIdle(record) });

@@ -1,15 +1,14 @@
 import type { Signals } from "../redis/index.ts";
-import { Follower, type FollowOptions } from "./follower.ts";
-import type { Transitions } from "./transitions.ts";
+import { Follower, type FollowerDeps, type FollowOptions } from "./follower.ts";
+
+type EventLogDeps = FollowerDeps & { signals: Signals };
 
 /** Reads generations' events, on any process. */
 export class EventLog {
-  readonly #transitions: Transitions;
-  readonly #signals: Signals;
+  readonly #deps: EventLogDeps;
 
-  constructor({ transitions, signals }: { transitions: Transitions; signals: Signals }) {
-    this.#transitions = transitions;
-    this.#signals = signals;
+  constructor(deps: EventLogDeps) {
+    this.#deps = deps;
   }
 
   /**
@@ -19,8 +18,8 @@ export class EventLog {
   async follow(id: string, options: FollowOptions): Promise<void> {
     const { signal, live } = options;
     signal.throwIfAborted();
-    const follower = new Follower(this.#transitions, id, options);
-    const unlisten = this.#signals.listen(id, follower);
+    const follower = new Follower(this.#deps, id, options);
+    const unlisten = this.#deps.signals.listen(id, follower);
     const abort = (): void => follower.fail(signal.reason);
     signal.addEventListener("abort", abort);
     try {

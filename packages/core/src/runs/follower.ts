@@ -2,6 +2,7 @@ import { ToolyardError } from "../base/index.ts";
 import type { GenerationEvent, Notice } from "../model/index.ts";
 import type { Listener } from "../redis/index.ts";
 import type { LiveText } from "./live-text.ts";
+import type { Records } from "./records.ts";
 import { decodeEvent, withoutPieces } from "./stored-events.ts";
 import type { Transitions } from "./transitions.ts";
 
@@ -17,6 +18,11 @@ export interface EventBatch {
   events: GenerationEvent[];
   /** The log held no more when this was read. */
   caughtUp: boolean;
+}
+
+export interface FollowerDeps {
+  transitions: Transitions;
+  records: Pick<Records, "polledRoot">;
 }
 
 export interface FollowOptions {
@@ -35,7 +41,7 @@ export interface FollowOptions {
  * token passes through here, so it makes no promise unless it has to wait for Redis or for its reader.
  */
 export class Follower implements Listener {
-  readonly #transitions: Transitions;
+  readonly #deps: FollowerDeps;
   readonly #id: string;
   readonly #options: FollowOptions;
   /** The number of the last event that the reader has had, and the stored events that follow it. */
@@ -45,11 +51,15 @@ export class Follower implements Listener {
   /** What the last read found: the log had more, or it was complete. */
   #behind = false;
   #complete = false;
+  /** The root's size at the last check, unless an event has come since. Each event adds to it. */
+  #checkedBytes: number | undefined;
+  /** The last check read nothing, so the coordinator may no longer know of this reader. */
+  #isQuiet = false;
   #state: "idle" | "waiting" | "ended" = "idle";
   #settle: { resolve(): void; reject(error: unknown): void } | undefined;
 
-  constructor(transitions: Transitions, id: string, options: FollowOptions) {
-    this.#transitions = transitions;
+  constructor(deps: FollowerDeps, id: string, options: FollowOptions) {
+    this.#deps = deps;
     this.#id = id;
     this.#options = options;
     this.#cursor = options.after;
@@ -59,7 +69,7 @@ export class Follower implements Listener {
   run(): Promise<void> {
     const { live } = this.#options;
     // A read without `live` tells the next owner that someone waits for its text.
-    if (live) live.onChange = () => (live.isOpen ? this.#advance() : this.recheck());
+    if (live) live.onChange = () => (live.isOpen ? this.#advance() : this.#readAgain());
     return new Promise((resolve, reject) => {
       this.#settle = { resolve, reject };
       this.#advance();
@@ -72,17 +82,32 @@ export class Follower implements Listener {
     const isNext = notice.first === this.#cursor + arrived.length + 1;
     if (!isNext || notice.events.length === 0 || arrived.length >= MAX_PUSHED) this.#mustRead = true;
     else for (const event of notice.events) arrived.push(event);
+    this.#mustRead ||= this.#isQuiet && !this.#options.live?.isOpen;
+    this.#isQuiet = false;
+    this.#checkedBytes = undefined;
     this.#advance();
   }
 
-  recheck(): void {
-    this.#mustRead = true;
-    this.#advance();
+  /**
+   * A read is a script and often a write, which thousands of streams that only wait must not each repeat. So the log is
+   * read only if it has grown, or if a coordinator that may be writing text must be reminded to log it promptly.
+   */
+  async recheck(): Promise<void> {
+    const root = await this.#deps.records.polledRoot(this.#id);
+    const awaitsText = root?.owner !== undefined && Object.keys(root.open).length === 0 && !this.#options.live?.isOpen;
+    this.#isQuiet = root !== undefined && root.bytes === this.#checkedBytes && !awaitsText;
+    this.#checkedBytes = root?.bytes;
+    if (!this.#isQuiet) this.#readAgain();
   }
 
   fail(error: unknown): void {
     this.#state = "ended";
     this.#settle?.reject(error);
+  }
+
+  #readAgain(): void {
+    this.#mustRead = true;
+    this.#advance();
   }
 
   #advance(): void {
@@ -133,7 +158,8 @@ export class Follower implements Listener {
     const { after, live } = this.#options;
     const [id, cursor] = [this.#id, this.#cursor];
     this.#mustRead = false;
-    const page = await this.#transitions.run("follow", { id, after: cursor, limit: PAGE, live: live?.isOpen ?? false });
+    const input = { id, after: cursor, limit: PAGE, live: live?.isOpen ?? false };
+    const page = await this.#deps.transitions.run("follow", input);
     const { total, events = [] } = page;
     if (cursor > after && cursor > (total ?? cursor)) throw eventsLost(id);
     // What has come by notice meanwhile starts at the same cursor, so the longer of the two holds the other.

@@ -1,4 +1,4 @@
-import { isCallId, isGenerationId, type JsonObject, maskCallbackTokens } from "../base/index.ts";
+import { isCallId, isGenerationId, type JsonObject, maskCallbackTokens, rootPart } from "../base/index.ts";
 import { type Holding, weighJson, weighLength } from "../limits/index.ts";
 import {
   type CallRecord,
@@ -48,6 +48,8 @@ export interface ReadOptions {
 export class Records {
   readonly #shards: Shards;
   readonly #transcripts: TranscriptCodec;
+  /** By root: the reads of `polledRoot` that have just been sent. */
+  #polls: Map<string, Promise<RootState | undefined>> | undefined;
 
   constructor(shards: Shards, transcripts: TranscriptCodec) {
     this.#shards = shards;
@@ -57,6 +59,19 @@ export class Records {
   async rootState(id: string): Promise<RootState | undefined> {
     const [state] = await this.#fields(id, ["state"]);
     return state ? parseRootState(state) : undefined;
+  }
+
+  /** For a listener's `recheck`. All of a process's run at once, so those of one root and its calls share a read. */
+  polledRoot(id: string): Promise<Readonly<RootState> | undefined> {
+    if (!this.#polls) {
+      this.#polls = new Map();
+      queueMicrotask(() => {
+        this.#polls = undefined;
+      });
+    }
+    const read = this.#polls.get(rootPart(id)) ?? this.rootState(id);
+    this.#polls.set(rootPart(id), read);
+    return read;
   }
 
   /** Takes the id of the root or of any call in it. */

@@ -33,7 +33,9 @@ export class CallWait {
         if (notice.outcome || notice.call.endedWhile) this.end(endingOf(notice.call, notice.outcome));
         else inBackground("read a result", read());
       },
-      recheck: () => (this.#submitted ? read() : undefined),
+      recheck: async () => {
+        if (this.#submitted && (await records.polledRoot(id))?.open[id] === undefined) await read();
+      },
     });
   }
 
@@ -99,7 +101,7 @@ export class Waits {
         else resolve();
       };
       const recheck = async (): Promise<void> => {
-        const state = await records.rootState(id);
+        const state = await records.polledRoot(id);
         if (!state || state.finishedAt !== undefined) stop();
       };
       const unlisten = signals.listen(id, { notice: ({ type }) => type === "end" && stop(), recheck });

@@ -73,6 +73,10 @@ function calls.set_status(call, status, reason)
   if call.status == "awaiting_approval" or status == "awaiting_approval" then
     set_awaiting(root, call, status == "awaiting_approval")
   end
+  if root.rests then
+    root.rests = nil
+    tree.due_soon()
+  end
   call.status, call.waitsFor = status, reason
   local is_at_work = status == "running" or reason == "callback"
   root.open[call.id] = tree.is_open(call) and (is_at_work and call.name or "") or nil

@@ -3,7 +3,7 @@
 local context, tree, effects, roots = require("context"), require("tree"), require("effects"), require("roots")
 local now = context.now
 
--- A reader asks for the event log again every 2 to 4 s, so one that has not for this long is gone.
+-- While text may come, a reader asks for the event log every 2 to 4 s. One that has not for this long is gone.
 local FOLLOW_MS = 6000
 
 local generations = {}

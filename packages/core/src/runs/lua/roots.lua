@@ -25,6 +25,15 @@ function roots.watch(interest)
   end
 end
 
+-- Has the sweep leave the root alone until then, unless a call gets a job or changes its status.
+function roots.rest_until(time)
+  tree.due_at(time)
+  if not tree.root.rests then
+    tree.root.rests = true
+    tree.touch(tree.root)
+  end
+end
+
 -- For the generation at hand, or a call of this root. Answers false if it waits in its tenant's line for that. Where
 -- that is all there is to the root, the sweep leaves it alone until its turn, or until it is too late for that.
 function roots.add_job(record, first)
@@ -32,7 +41,7 @@ function roots.add_job(record, first)
   local has_job = require("jobs").add(root, record, first)
   local due = not has_job and (record == root and root.deadline or require("overload").due_in_line(record))
   if due and record.id == root.id and (record ~= root or next(root.open) == nil) then
-    tree.due_at(due)
+    roots.rest_until(due)
   elseif due then
     tree.due_by(math.min(due, context.now + context.lease_ms * 0.8))
   elseif first or tree.unsaved.due then

@@ -35,6 +35,10 @@ function waits.is_idle(root)
   return others == 0
 end
 
+function waits.is_outside(call)
+  return tree.root.format > 1 and is_outside(call.waitsFor)
+end
+
 -- The coordinator decides when to sleep, since only it knows whether its round has more calls to submit.
 function waits.tell_owner(root)
   if root.owner and tree.is_open(root) then
@@ -70,7 +74,7 @@ local function set_deadline(root, deadline)
   end
   root.deadline = deadline
   tree.touch(root)
-  tree.due_by(deadline)
+  tree.due_by(math.min(deadline, now + lease_ms * 0.8))
   require("resends").renew(root)
   for _, call in ipairs(tree.open_calls()) do
     if not call.parentId then

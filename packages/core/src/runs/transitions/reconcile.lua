@@ -24,7 +24,7 @@ local function is_lost(record)
   return lease_end <= now
 end
 
--- For a call in a line, from which it will be woken, answers with the time until which it needs no sweep.
+-- For a call that waits in a line or outside, and will be woken, answers with the time until which it needs no sweep.
 local function reconcile_call(call)
   local rests_until
   if now >= call.deadline then
@@ -33,6 +33,8 @@ local function reconcile_call(call)
     if is_lost(call) then
       calls.lose(call, true)
     end
+  elseif waits.is_outside(call) then
+    rests_until = call.deadline
   elseif call.status == "queued" and calls.is_paused(call) then
     calls.finish(call, "blocked", "paused")
   elseif call.waitsFor == "permit" then
@@ -49,6 +51,18 @@ local function reconcile_call(call)
     due = math.min(due, rests_until or call.deadline)
   end
   return rests_until
+end
+
+-- Answers whether it needs no sweep for as long as its calls need none.
+local function reconcile_generation(root)
+  if not root.owner then
+    return root.asleep or not roots.add_job(root)
+  elseif is_lost(root) then
+    generations.lose(root, true)
+    return false
+  end
+  -- A coordinator has nothing to do while its calls wait in lines, so its death can be noticed when one has its turn.
+  return next(root.open) ~= nil and not waits.is_idle(root)
 end
 
 return function(input)
@@ -76,35 +90,31 @@ return function(input)
     return "reconciled"
   end
 
-  -- A backlog makes no load: a root with nothing to it but its place in a line is due only when its time is up.
-  local rests_until
+  -- A backlog makes no load: a root in which everything waits to be woken is due only when the first wait is up.
+  local rests_until = root.deadline
   -- Its creator has a lease to confirm it, and a new one after an outage.
   if root.unconfirmed and not root.owner then
     local limit = math.max(root.createdAt + context.lease_ms, liveness.grace_end())
     if now >= limit then
       require("admission").abandon(root)
     end
-    due = math.min(due, limit)
+    due, rests_until = math.min(due, limit), nil
   -- The generation goes first: whether it had calls open tells whether it can have caused the crash.
-  elseif root.kind == "generation" and tree.is_open(root) and not root.asleep then
-    if not root.owner then
-      rests_until = not roots.add_job(root) and next(root.open) == nil and root.deadline
-    elseif is_lost(root) then
-      generations.lose(root, true)
-    end
+  elseif root.kind == "generation" and tree.is_open(root) then
+    rests_until = reconcile_generation(root) and rests_until
   end
   for _, call in ipairs(tree.open_calls()) do
     local time = tree.is_open(call) and reconcile_call(call)
-    if call.id == root.id then
-      rests_until = time
-    end
+    rests_until = rests_until and time and math.min(rests_until, time)
   end
 
   if not tree.is_open(root) then
     tree.unsaved.closed = true
     return "ended"
+  elseif rests_until then
+    roots.rest_until(rests_until)
+  else
+    tree.due_at(due)
   end
-  tree.due_at(rests_until or due)
-  waits.rest_if_idle(root)
   return "reconciled"
 end
