@@ -4,8 +4,8 @@ import { post } from "./load.ts";
 import { each, SLOTS, tenantNames, withTenants } from "./tenants.ts";
 
 const LONG_RUN_MS = 3_000_000;
-/** The default lease, within which the sweep looks at each new root once. */
-const SETTLE_MS = 10_000;
+/** Over the default lease, within which the sweep looks at each new root once, and a generation's job is removed. */
+const SETTLE_MS = 12_000;
 const CALLS_OF_CHAT = 10;
 
 const chatOf = (tool: string, number: number) => ({

@@ -56,17 +56,18 @@ test("a chat whose calls are in a backlog costs one read now and then, and in th
   const ids = await queuedChats(4);
   await Promise.all(ids.map(rests));
 
-  const commands = ids.map(() => []);
+  // By chat: when it was read, since any other command named it.
+  const readsAt = ids.map(() => []);
   const stopMonitor = await monitor(fleet.redis.client, (words) => {
+    const reads = readsAt[ids.findIndex((id) => words.join().includes(id.slice("gen_".length)))];
     // The gauges read the pool's oldest call.
-    if (words[0] === "HGET" && words[2].startsWith("call:")) return;
-    for (const [position, id] of ids.entries())
-      if (words.join().includes(id.slice("gen_".length))) commands[position].push(`${words[0]} ${words.at(-1)}`);
+    if (!reads || (words[0] === "HGET" && words[2].startsWith("call:"))) return;
+    if (words[0] === "hmget" && words.at(-1) === "state") reads.push(Date.now());
+    else reads.length = 0;
   });
   onTestFinished(stopMonitor);
-  // Within these, a sweep, a lock's renewal, a read of a call or one of the event log would come.
-  const QUIET = Array(3).fill("hmget state").join();
-  await fleet.until(() => commands.every((seen) => seen.join().endsWith(QUIET)));
+  // A check comes each half lease. Within three, so would a sweep, a lock's renewal, or a read of a call or of the log.
+  await fleet.until(() => readsAt.every((reads) => reads.at(-1) - reads.at(-3) > 0.9 * LEASE_MS));
   stopMonitor();
 
   await resume();
@@ -88,4 +89,19 @@ test("such a chat goes on when its call is cancelled, times out, or its tool is 
   expect(await generationEnded(late)).toMatchObject({ status: "completed", calls: [{ status: "timed_out" }] });
   await post("/v1/tools/doomed/pause");
   expect(await generationEnded(blocked)).toMatchObject({ status: "completed", calls: [{ error: { code: "paused" } }] });
+});
+
+test("such a chat gets a new coordinator when its API dies, and need not wait for its turn", async () => {
+  const id = await generate([["work", {}]]);
+  await rests(id);
+  // As if an API that has since died had claimed it.
+  const { client } = fleet.redis;
+  const [key, { roll, processes }] = [fleet.keys.root(id), fleet.keys.of(id)];
+  const stateOf = async () => JSON.parse(await client.hget(key, "state"));
+  await client.hset(key, "state", JSON.stringify({ ...(await stateOf()), owner: "dead/1" }));
+  const report = { ...JSON.parse((await client.hvals(roll))[0]), id: "dead", role: "api", pools: [] };
+  await client.multi().hset(roll, "dead", JSON.stringify(report)).zadd(processes, 1, "dead").exec();
+  await fleet.until(async () => (await stateOf()).epoch === 2);
+  await resume();
+  expect(await generationEnded(id)).toMatchObject({ status: "completed", gaps: [{ reason: "recovery" }] });
 });

@@ -69,6 +69,7 @@ test("whatever happens in a backlog, the sweep looks after each chat with work u
     "release",
     "cancel",
     "callback",
+    "hold",
     "sweep",
     "sweep",
   ];
@@ -93,6 +94,12 @@ test("whatever happens in a backlog, the sweep looks after each chat with work u
         release: () => Promise.all(takeRunning().map(({ id, owner }) => pool.send("releaseCall", { id, owner }))),
         cancel: () => openBefore[0] && pool.send("cancel", { id: pick(openBefore).id, reason: "cancel" }),
         callback: () => openBefore[0] && pool.send("deliverCallback", { id: pick(openBefore).id, digest: "d" }),
+        async hold() {
+          const job = pool.jobs.shift();
+          const claim = job && { id: job.id, owner: "p/0" };
+          if (claim) await pool.send("claimCall", { ...claim, epoch: job.epoch });
+          if (claim) await pool.send("holdCall", { ...claim, timeoutMs, stopsClock: number % 2 === 0 });
+        },
         sweep,
       };
       await acts[kind]();
@@ -104,7 +111,7 @@ test("whatever happens in a backlog, the sweep looks after each chat with work u
         const open = (await rig.readTree(each)).calls.filter((call) => !call.finishedAt);
         const hasJob = (call) => pool.jobs.some((job) => job.id === call.id && job.epoch === call.epoch);
         if (open.length === 0 || open.some((call) => call.owner || hasJob(call))) expect(swept).toContain(each);
-        const due = Number(await rig.redis.client.zscore(rig.keys.due, each));
+        const due = Number((await rig.redis.client.zscore(rig.keys.due, each)) ?? Number.NaN);
         for (const { deadline } of open) expect(due).toBeLessThanOrEqual(deadline);
       }
     }

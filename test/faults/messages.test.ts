@@ -76,10 +76,11 @@ describe("with pub/sub messages lost", () => {
       const { data } = (await fleet.request("GET", "/v1/calls?status=awaiting_approval")).body;
       return data.length > 0 && data;
     });
-    // Its reader has looked at the log since it fell asleep.
-    await fleet.until(
-      async () => JSON.parse(await fleet.redis.client.hget(fleet.keys.root(id), "state")).followedUntil,
-    );
+    // Its reader has looked at the log since it fell asleep, and then not for two checks: each look gives it 6 s.
+    await fleet.until(async () => {
+      const { followedUntil } = JSON.parse(await fleet.redis.client.hget(fleet.keys.root(id), "state"));
+      return followedUntil < Date.now() + 1500;
+    });
     proxy.hold("replies", messages);
     await fleet.request("POST", `/v1/generations/${id}/cancel`, { url: other.url });
     await fleet.until(() => proxy.held("replies").includes("generation.finished"));

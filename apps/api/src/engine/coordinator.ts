@@ -85,9 +85,10 @@ export class Coordinator {
 
   async #take(job: GenerationJobData, finishJob: () => void): Promise<void> {
     const generation = await this.#deps.generations.claim(job, this.#lane);
-    // The record now names its owner. To renew the locks of thousands of jobs would only keep Redis busy.
-    finishJob();
-    if (generation) await this.#run(generation);
+    if (!generation) return;
+    // The record names its owner, so the job only shows in dashboards. In a backlog, thousands would each renew a lock.
+    const timer = setTimeout(finishJob, this.#deps.limits.lease_ms);
+    await this.#run(generation).finally(() => clearTimeout(timer));
   }
 
   async #run(generation: ClaimedGeneration): Promise<Answer | undefined> {

@@ -52,7 +52,7 @@ export type RunOutcome =
   | { kind: "completed"; answer?: Answer }
   /** This process is stopping or has no room, and any can go on from the last saved step. */
   | { kind: "paused" }
-  /** Its calls wait outside the fleet or in a backlog, and any process will wake it. */
+  /** Its calls wait outside the fleet, and any process will wake it. */
   | { kind: "asleep" }
   /** A write was refused: the generation has ended, or has another owner. */
   | { kind: "disowned" };

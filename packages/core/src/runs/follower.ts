@@ -162,6 +162,7 @@ export class Follower implements Listener {
     const page = await this.#deps.transitions.run("follow", input);
     const { total, events = [] } = page;
     if (cursor > after && cursor > (total ?? cursor)) throw eventsLost(id);
+    if (events.length > 0) this.#checkedBytes = undefined;
     // What has come by notice meanwhile starts at the same cursor, so the longer of the two holds the other.
     if (events.length >= this.#arrived.length) this.#arrived = events;
     this.#behind = cursor + this.#arrived.length < (total ?? 0);

@@ -8,6 +8,19 @@
 local context, keys, liveness = require("context"), require("keys"), require("liveness")
 local now = context.now
 
+local function may_coordinate(process)
+  return cjson.decode(redis.call("HGET", keys.REPORTS, process) or "{}").role ~= "worker"
+end
+
+-- The sweep leaves a chat alone while its calls are in a backlog, and would not notice that its coordinator has died.
+local function make_generations_due()
+  for _, id in ipairs(redis.call("ZRANGE", keys.DUE, now, "+inf", "BYSCORE")) do
+    if string.sub(id, 1, 4) == "gen_" then
+      redis.call("ZADD", keys.DUE, now, id)
+    end
+  end
+end
+
 local is_first = context.input.shard == 0
 local former_counts, count, rival = require("shardCount").accept(context.input.shards, is_first)
 if not former_counts then
@@ -25,6 +38,12 @@ for _, report in ipairs(redis.call("HVALS", keys.REPORTS)) do
 end
 
 local gone = grace <= now and redis.call("ZRANGE", keys.PROCESSES, "-inf", now, "BYSCORE") or {}
+for _, process in ipairs(gone) do
+  if may_coordinate(process) then
+    make_generations_due()
+    break
+  end
+end
 if context.input.leaving then
   gone[#gone + 1] = context.process
 end

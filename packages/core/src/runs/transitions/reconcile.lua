@@ -61,7 +61,7 @@ local function reconcile_generation(root)
     generations.lose(root, true)
     return false
   end
-  -- A coordinator has nothing to do while its calls wait in lines, so its death can be noticed when one has its turn.
+  -- A coordinator has nothing to do while its calls wait in lines, and if it dies, a heartbeat makes the root due.
   return next(root.open) ~= nil and not waits.is_idle(root)
 end
 
