@@ -91,14 +91,12 @@ export class QueueReader<Data> {
   async #workInSlot(job: HeldJob<Data>): Promise<void> {
     const { slots, run, onError } = this.#options;
     let finishing: Promise<void> | undefined;
-    const finishJob = (): void => {
-      finishing ??= this.#feed.finish(job).catch(onError);
-    };
+    const finishJob = (): Promise<void> => (finishing ??= this.#feed.finish(job).catch(onError));
     // Its fetch was on its way when the stop came, and it could outlast the drain.
     const late = this.#stopped;
     if (!late) await run(job, finishJob);
     slots.release();
-    await (late ? this.#feed.putBack(job) : (finishing ?? this.#feed.finish(job)));
+    await (late ? this.#feed.putBack(job) : finishJob());
   }
 
   async #recover(error: unknown): Promise<void> {

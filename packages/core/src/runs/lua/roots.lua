@@ -43,7 +43,7 @@ function roots.add_job(record, first)
   if due and record.id == root.id and (record ~= root or next(root.open) == nil) then
     roots.rest_until(due)
   elseif due then
-    tree.due_by(math.min(due, context.now + context.lease_ms * 0.8))
+    tree.due_soon(due)
   elseif first or tree.unsaved.due then
     tree.due_soon()
   end

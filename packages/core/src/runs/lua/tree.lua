@@ -231,9 +231,9 @@ function tree.due_by(time)
   end
 end
 
--- For a root that may have rested until now.
-function tree.due_soon()
-  tree.due_by(context.now + context.lease_ms * 0.8)
+-- For a root that may have rested until now. With `latest`, it is also due by that time.
+function tree.due_soon(latest)
+  tree.due_by(math.min(latest or math.huge, context.now + context.lease_ms * 0.8))
 end
 
 -- The same for any root, by an id in it.

@@ -74,7 +74,7 @@ local function set_deadline(root, deadline)
   end
   root.deadline = deadline
   tree.touch(root)
-  tree.due_by(math.min(deadline, now + lease_ms * 0.8))
+  tree.due_soon(deadline)
   require("resends").renew(root)
   for _, call in ipairs(tree.open_calls()) do
     if not call.parentId then
